@@ -1,0 +1,54 @@
+"""The `coalforge` command. Each module here is one subcommand, with `configure(parser)` and `run(arguments)`.
+
+A module's docstring is its help. It imports the library inside `run`, so that `--help` is instant.
+"""
+
+import argparse
+import importlib
+import logging
+import pkgutil
+import re
+import sys
+from collections.abc import Sequence
+
+from coalforge.core.errors import InputError
+from coalforge.core.version import __version__
+
+
+def flag(name: str) -> list[str]:
+    """Both spellings of a long flag, for `parser.add_argument(*flag("base_dir"))`."""
+    return list(dict.fromkeys([f"--{name}", f"--{name.replace('_', '-')}"]))
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="coalforge", description="Simulation-based inference for population genetics."
+    )
+    parser.add_argument("--version", action="version", version=f"coalforge {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for entry in pkgutil.iter_modules(__path__):
+        module = importlib.import_module(f"{__name__}.{entry.name}")
+        text = module.__doc__ or ""
+        command = commands.add_parser(
+            entry.name.replace("_", "-"), help=re.split(r"\n", text)[0], description=text, allow_abbrev=False
+        )
+        command.set_defaults(run=module.run, parser=command)
+        module.configure(command)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments, rest = _parser().parse_known_args(argv)
+    if "snakemake_flags" in arguments:
+        arguments.snakemake_flags = rest
+    elif rest:
+        arguments.parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("coalforge").setLevel(logging.INFO)
+    try:
+        return arguments.run(arguments) or 0
+    except (InputError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130

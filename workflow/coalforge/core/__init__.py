@@ -1,0 +1,1 @@
+"""What every layer shares: errors, settings, priors, seeds, files and compiled kernels."""

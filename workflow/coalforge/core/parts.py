@@ -1,0 +1,113 @@
+"""What simulators, processors and networks share: keys with defaults, checked when the part is made."""
+
+import copy
+import functools
+import inspect
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import pydantic
+from pydantic.fields import FieldInfo
+from pydantic_core import PydanticUndefined
+
+from coalforge.core.errors import InputError, unknown
+from coalforge.core.priors import Prior
+from coalforge.core.settings import NUMBER, Settings, explain, parse_number
+
+
+class Part:
+    """A named piece of an experiment, whose keys become its attributes.
+
+    A plugin lists its keys in `default_config`. A built-in part declares each as
+    `n_snps: Count = key(500, "columns")`, which adds a check of type and range, and a line in the manual.
+    """
+
+    default_config: ClassVar[dict[str, Any]] = {}
+    declared: ClassVar[dict[str, tuple[Any, FieldInfo]]] = {}
+    # Raise this when a change of code changes what the part makes: stored work is then made anew.
+    code_version: ClassVar[int] = 1
+
+    def __init_subclass__(cls) -> None:
+        types = inspect.get_annotations(cls, eval_str=False)
+        own = {name: field for name, field in vars(cls).items() if isinstance(field, FieldInfo)}
+        for name in own:
+            delattr(cls, name)
+        cls.declared = {**cls.declared, **{name: (types[name], field) for name, field in own.items()}}
+        if own:
+            cls.default_config = {
+                **cls.default_config,
+                **{name: field.default for name, field in own.items()},
+            }
+
+    def __init__(self, config: Mapping[str, Any] | None = None, default: Mapping[str, Any] | None = None):
+        default = self.default_config if default is None else default
+        given = {name: value for name, value in (config or {}).items() if name != "class_name"}
+        for name in given:
+            if name not in default:
+                raise unknown(f"{type(self).__name__} key", name, default)
+        self._keys = {
+            name: self._read(name, copy.deepcopy(given.get(name, fallback)), fallback)
+            for name, fallback in default.items()
+        }
+        vars(self).update(self._keys)
+        self._check()
+
+    def _read(self, name: str, value: Any, default: Any) -> Any:
+        if value is PydanticUndefined:
+            raise InputError(f"{name}: {type(self).__name__} needs this key")
+        if name not in self.declared:
+            return _like(value, default)
+        try:
+            return _adapter(type(self), name).validate_python(value)
+        except pydantic.ValidationError as error:
+            raise explain(error, name) from None
+
+    def _check(self) -> None:
+        """Refuse keys that are each valid but do not go together."""
+
+    def as_config(self) -> dict[str, Any]:
+        """The block that makes this part, with every default filled in. Input files stay `Path`s."""
+        return {"class_name": type(self).__name__, **plain(self._keys)}
+
+
+@functools.cache
+def _adapter(part: type[Part], name: str) -> pydantic.TypeAdapter:
+    return pydantic.TypeAdapter(part.declared[name][0])
+
+
+def _like(value: Any, default: Any) -> Any:
+    """A plugin's setting, with numbers read as numbers unless its default is text."""
+    if isinstance(value, Mapping):
+        return {name: _like(item, None) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        example = default[0] if isinstance(default, list | tuple) and default else None
+        return [_like(item, example) for item in value]
+    if isinstance(default, str):
+        return getattr(value, "spelling", value)
+    if isinstance(value, str) and NUMBER.match(value):
+        value = parse_number(value)
+    value = plain(value)
+    return float(value) if isinstance(default, float) and type(value) is int else value
+
+
+def plain(value: Any) -> Any:
+    """`value` in the types of JSON, except that paths stay paths. Equal numbers get one spelling."""
+    if isinstance(value, Part | Prior):
+        return plain(value.as_config())
+    if isinstance(value, Settings):
+        return plain(dict(value))
+    if isinstance(value, np.ndarray | np.generic):
+        return plain(value.tolist())
+    if isinstance(value, Mapping):
+        return {getattr(name, "spelling", str(name)): plain(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if value is None or isinstance(value, bool | str | Path):
+        return value
+    if isinstance(value, int):
+        return int(value)
+    if isinstance(value, float):
+        return int(value) if value.is_integer() and abs(value) < 2**53 else float(value)
+    raise InputError(f"a setting must be a number, text, a list or a mapping, found {value!r:.80}")

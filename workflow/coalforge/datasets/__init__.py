@@ -1,0 +1,1 @@
+"""Chunk files, the split, and the loading of examples."""

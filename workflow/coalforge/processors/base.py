@@ -1,0 +1,85 @@
+"""What every processor is: a function from one region to one array."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from coalforge.core.errors import InputError
+from coalforge.core.parts import Part
+from coalforge.haplotypes import Arrays, Haplotypes, Needs, Sampling
+
+if TYPE_CHECKING:
+    import tskit
+
+
+class BaseProcessor(Part):
+    """Inherit from this, list your keys in `default_config`, and write `__call__(self, ts)`.
+
+    `ts` is made from the genotypes, in training and in prediction alike, unless `needs_trees` is true.
+    The names with an underscore are the workflow's; all others are free for your keys and methods.
+    """
+
+    needs_trees: ClassVar[bool] = False
+    # Nothing is known of a user's processor, so by default it is taken to need both.
+    needs_phase: ClassVar[bool] = True
+    needs_ancestral: ClassVar[bool] = True
+    # What the axes of the output mean. A network lists the layouts that it reads.
+    output_layout: ClassVar[str] = "any"
+    default_network: ClassVar[str] = "MLP"
+
+    def __call__(self, ts: Any) -> Any:
+        raise InputError(f"{type(self).__name__} must define __call__(self, ts)")
+
+    def _needs(self) -> Needs:
+        return Needs(self.needs_phase, self.needs_ancestral, self.needs_trees)
+
+    def _shape(self, sampling: Sampling) -> tuple[int, ...] | None:
+        """The output's shape, where it is known beforehand. Refuses a sampling that does not fit."""
+        return None
+
+    def _store(self, h: Haplotypes, trees: "tskit.TreeSequence | None" = None) -> Arrays:
+        """What a chunk holds for a region. `trees` are the true ones, given only where they are needed."""
+        result = self(h.filled().to_tree_sequence() if trees is None else trees)
+        if hasattr(result, "detach"):
+            result = result.detach().cpu().numpy()
+        if result is None or np.asarray(result).dtype.kind not in "biuf" or np.size(result) == 0:
+            raise InputError(f"{type(self).__name__} must return an array of numbers, found {result!r:.80}")
+        return {"x": np.atleast_1d(np.asarray(result, np.float32))}
+
+    def _store_along(self, h: Haplotypes, windows: Sequence[tuple[int, int]]) -> Iterator[Arrays]:
+        """`_store` for each window of a longer region. Override it only to share work between them."""
+        return (self._store(h.window(start, end)) for start, end in windows)
+
+    def _fit(self, examples: Iterable[tuple[dict[str, Any], Arrays]]) -> Arrays:
+        """Tables that `_features` needs, from the labels and stored arrays of the training split."""
+        return {}
+
+    def _features(self, stored: Arrays, tables: Arrays) -> np.ndarray:
+        """The network's input for one region."""
+        return stored["x"]
+
+
+class BaseHaplotypeProcessor(BaseProcessor):
+    """A processor that reads packed haplotypes, as the built-in ones do. Write `compute(self, h)`."""
+
+    def compute(self, h: Haplotypes) -> np.ndarray:
+        """The array for `h`, which holds only usable sites and no missing call."""
+        raise NotImplementedError
+
+    def __call__(self, ts: "tskit.TreeSequence | Haplotypes") -> np.ndarray:
+        return np.asarray(self.compute(self._usable(ts)), np.float32)
+
+    def _usable(self, data: "tskit.TreeSequence | Haplotypes") -> Haplotypes:
+        h = data if isinstance(data, Haplotypes) else Haplotypes.from_tree_sequence(data)
+        needs, name = self._needs(), type(self).__name__
+        if needs.phase and not h.phased:
+            remedy = ", or set `phased: false`" if "phased" in self.default_config else ""
+            raise InputError(f"{name} needs phased data, and these are not. Phase them{remedy}")
+        if needs.ancestral and not h.polarised:
+            remedy = ", or set `polarised: false`" if "polarised" in self.default_config else ""
+            raise InputError(f"{name} needs ancestral alleles. Give `ancestral` (a FASTA, AA or REF){remedy}")
+        return h.segregating().filled()
+
+    def _store(self, h: Haplotypes, trees: "tskit.TreeSequence | None" = None) -> Arrays:
+        return {"x": self(h if trees is None else trees)}

@@ -1,0 +1,119 @@
+"""What every simulator is: priors, and a way to make one region from a draw."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from coalforge.core import priors
+from coalforge.core.errors import InputError, located
+from coalforge.core.parts import Part
+from coalforge.core.priors import Prior
+from coalforge.core.settings import Count, Name
+from coalforge.haplotypes import Haplotypes, Sampling
+
+if TYPE_CHECKING:
+    import tskit
+
+Samples = Annotated[dict[Name, Count], Field(min_length=1)]
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """One region, and its labels: every value that was drawn or fixed for it, in natural units."""
+
+    data: "tskit.TreeSequence | Haplotypes"
+    labels: dict[str, Any]
+
+
+class Scenario(NamedTuple):
+    """So many simulations of one simulator. They are numbered from 0."""
+
+    name: str
+    simulator: "BaseSimulator"
+    n_simulations: int
+
+
+class BaseSimulator(Part):
+    """Inherit from this, list your keys in `default_config`, and write `simulate(self, values, rng)`.
+
+    Any numeric key may be given a prior. The keys `samples` and `sequence_length` describe the region.
+    """
+
+    # Haplotypes of each sampled individual.
+    ploidy: int = 2
+
+    def simulate(self, values: dict[str, Any], rng: np.random.Generator) -> "tskit.TreeSequence":
+        """A tree sequence with mutations. `values` holds every key, with each prior replaced by a draw."""
+        raise InputError(f"{type(self).__name__} must define simulate(self, values, rng)")
+
+    def __call__(self, seed: int) -> tuple[Any, np.ndarray]:
+        """A tree sequence with mutations, and the vector of `parameters` that made it."""
+        simulation = self.run(0, seed)
+        return simulation.data, np.array([simulation.labels[name] for name in self.parameters])
+
+    def run(self, number: int, seed: int) -> Simulation:
+        """Simulation `number` of a scenario. All its chance comes from `seed`."""
+        if type(self).__call__ is not BaseSimulator.__call__:
+            ts, theta = self(seed % (2**31 - 2) + 1)
+            return Simulation(ts, dict(zip(self.parameters, map(float, theta), strict=True)))
+        rng = np.random.default_rng(seed)
+        values = self.draw(rng)
+        numbers = {name: value for name, value in values.items() if type(value) in (int, float)}
+        return Simulation(self.simulate(values, rng), numbers)
+
+    def draw(self, rng: np.random.Generator) -> dict[str, Any]:
+        return self._keys | {name: prior.draw(rng) for name, prior in self.all_priors.items()}
+
+    @cached_property
+    def all_priors(self) -> dict[str, Prior]:
+        """The prior of each value that is drawn, nuisances too."""
+        found = {}
+        for name, value in self._keys.items():
+            if name not in self.declared and _is_prior(value):
+                with located(name):
+                    value = priors.parse_prior(value)
+            if isinstance(value, Prior):
+                found[name] = value
+        return found
+
+    @cached_property
+    def parameters(self) -> list[str]:
+        """The names of the values to infer, in order."""
+        return [name for name, prior in self.all_priors.items() if prior.infer]
+
+    @property
+    def sampling(self) -> Sampling:
+        for name in ("samples", "sequence_length"):
+            if name not in self._keys:
+                raise InputError(f"{type(self).__name__} must have the key `{name}` in its default_config")
+        samples, length = self._keys["samples"], self._keys["sequence_length"]
+        if not isinstance(samples, Mapping) or not isinstance(length, int | float):
+            raise InputError("expected samples: {population: individuals}, and one number as sequence_length")
+        names = {f"pop_{name}" if isinstance(name, int) else name: int(size) for name, size in samples.items()}
+        return Sampling(names, self.ploidy, int(length))
+
+    def scenarios(self, n_simulations: int | None) -> list[Scenario]:
+        """What to simulate, given `dataset.n_simulations`, which is None where the config has none."""
+        return [Scenario(type(self).__name__, self, n_simulations or 10_000)]
+
+    def identity(self, scenario: str, number: int) -> str:
+        """The name from which a simulation's seed and split are hashed."""
+        return f"{scenario}/{number}"
+
+    def size_history(self, values: Mapping[str, float]) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        """For a plot: each population's times and sizes under these `parameters`, to be joined by lines.
+
+        It is empty for a model that infers no history.
+        """
+        return {}
+
+
+def _is_prior(value: Any) -> bool:
+    """Whether a plugin's key holds a pair of numbers, or a block that names a distribution."""
+    if isinstance(value, Mapping):
+        return any(kind in value for kind in priors.KINDS)
+    return isinstance(value, list) and len(value) == 2 and all(type(x) in (int, float) for x in value)

@@ -1,0 +1,1 @@
+"""Work that needs no training: scans, summary statistics and exports."""
