@@ -1,0 +1,125 @@
+"""The structured coalescent of a sweep (Braverman et al. 1995), from the present back to the allele's origin.
+
+A lineage is `(node, left, right)`: one interval, which may carry gaps that simplifying removes. Lineages
+lie in two pools, the others and the carriers of the allele, and only those of one pool can coalesce.
+"""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from coalforge.core.jit import kernel
+from coalforge.simulators.size_history import SizeHistory
+from coalforge.simulators.sweep_trajectory import STEP
+
+if TYPE_CHECKING:
+    import tskit
+
+# Generations between the mergers that join the last carriers at the origin.
+_INSTANT = 1e-6
+
+
+def add_sweep_phase(
+    tables: "tskit.TableCollection",
+    history: SizeHistory,
+    trajectory: np.ndarray,
+    age: float,
+    site: int,
+    recombination_rate: float,
+    rng: np.random.Generator,
+) -> None:
+    """Add to `tables`, which hold only samples, their ancestry as far as the origin. msprime can go on from there."""
+    n_samples, steps_since = len(tables.nodes), round(age / STEP)
+    frequencies = np.concatenate([np.zeros(steps_since), trajectory])
+    copies = 2 * history.at(STEP * (np.arange(len(frequencies)) + 0.5))
+    length = int(tables.sequence_length)
+    times, edges = _ancestry(n_samples, length, site, float(recombination_rate), frequencies, copies, steps_since, rng)
+    new = times[n_samples:]
+    tables.nodes.append_columns(flags=np.zeros(len(new), np.uint32), time=new, population=np.zeros(len(new), np.int32))
+    left, right, parent, child = edges.T
+    tables.edges.set_columns(left=left, right=right, parent=parent.astype(np.int32), child=child.astype(np.int32))
+    tables.simplify(keep_input_roots=True, record_provenance=False)
+
+
+@kernel
+def _ancestry(
+    n_samples: int,
+    length: int,
+    site: int,
+    recombination_rate: float,
+    frequencies: np.ndarray,
+    copies: np.ndarray,
+    sweep_end: int,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The nodes' times, and the edges as rows of left, right, parent and child, in tskit's order."""
+    others = [(node, 0, length) for node in range(n_samples)]
+    carriers = others[:0]
+    times = [0.0] * n_samples
+    edges = [(0, 0, 0, 0) for _ in range(0)]
+    hazard = rng.standard_exponential()
+    for step, x in enumerate(frequencies):
+        if step == sweep_end:
+            everyone, others = others, others[:0]
+            for lineage in everyone:
+                (carriers if rng.random() < x else others).append(lineage)
+        remaining = STEP
+        while True:
+            among_others = len(others) * (len(others) - 1) / (2 * copies[step] * (1 - x))
+            among_carriers = len(carriers) * (len(carriers) - 1) / (2 * copies[step] * x) if x > 0 else 0.0
+            total = among_others + among_carriers + (len(others) + len(carriers)) * recombination_rate * (length - 1)
+            if hazard >= total * remaining:
+                hazard -= total * remaining
+                break
+            remaining -= hazard / total
+            hazard = rng.standard_exponential()
+            event = rng.random() * total
+            if event < among_others + among_carriers:
+                pool = others if event < among_others else carriers
+                _coalesce(pool, (step + 1) * STEP - remaining, times, edges, rng)
+                continue
+            # A crossover falls anywhere on any lineage. Most miss the stretch from the site to its interval.
+            which = int(rng.random() * (len(others) + len(carriers)))
+            pool, index = (others, which) if which < len(others) else (carriers, which - len(others))
+            cut = 1 + int(rng.random() * (length - 1))
+            if min(pool[index][1], site) < cut < max(pool[index][2], site + 1):
+                far_part = _detach(pool, index, cut, site)
+                (carriers if rng.random() < x else others).append(far_part)
+
+    origin = len(frequencies) * STEP
+    while len(carriers) > 1:
+        origin += _INSTANT
+        _coalesce(carriers, origin, times, edges, rng)
+    for node, left, right in others + carriers:
+        edges.append((left, right, len(times), node))
+        times.append(origin + _INSTANT)
+    return np.array(times), np.array(edges)
+
+
+@kernel(inline="always")
+def _take(pool: list, index: int) -> tuple[int, int, int]:
+    lineage = pool[index]
+    pool[index] = pool[-1]
+    pool.pop()
+    return lineage
+
+
+@kernel
+def _coalesce(pool: list, time: float, times: list, edges: list, rng: np.random.Generator) -> None:
+    a = _take(pool, int(rng.random() * len(pool)))
+    b = _take(pool, int(rng.random() * len(pool)))
+    for node, left, right in (a, b) if a < b else (b, a):
+        edges.append((left, right, len(times), node))
+    pool.append((len(times), min(a[1], b[1]), max(a[2], b[2])))
+    # Two events can fall closer together than a float can tell, and a parent must be the older.
+    times.append(max(time, np.nextafter(times[-1], np.inf)))
+
+
+@kernel
+def _detach(pool: list, index: int, cut: int, site: int) -> tuple[int, int, int]:
+    """Remove and return what `cut` parts from the selected site: a piece of the lineage, or all of it."""
+    node, left, right = pool[index]
+    if not left < cut < right:
+        return _take(pool, index)
+    pool[index] = (node, left, cut) if site < cut else (node, cut, right)
+    return (node, cut, right) if site < cut else (node, left, cut)
