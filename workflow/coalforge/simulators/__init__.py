@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from coalforge.core import plugins
-from coalforge.simulators.base import BaseSimulator, Scenario, Simulation
+from coalforge.simulators.base import BaseSimulator, Scenario, Simulation, SnpRule
 
-__all__ = ["BaseSimulator", "Scenario", "Simulation", "build", "catalogue"]
+__all__ = ["BaseSimulator", "Scenario", "Simulation", "SnpRule", "build", "catalogue"]
 
 
 def catalogue() -> dict[str, type]:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import numpy as np
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from coalforge.core import priors
 from coalforge.core.errors import InputError, located
@@ -18,7 +18,36 @@ from coalforge.haplotypes import Haplotypes, Sampling
 if TYPE_CHECKING:
     import tskit
 
-Samples = Annotated[dict[Name, Count], Field(min_length=1)]
+MOST_DRAWS = 1000
+
+
+def _population_names(samples: dict[str, int]) -> dict[str, int]:
+    """As msprime names them: population 0 is `pop_0`."""
+    named = {f"pop_{name}" if name.isdigit() else name: size for name, size in samples.items()}
+    for name in named:
+        if not name.isidentifier():
+            raise InputError(
+                f"a simulated population's name holds only letters, digits and _, found {name!r}. "
+                "prediction.population can tie it to another name in the population map"
+            )
+    return named
+
+
+Samples = Annotated[dict[Name, Count], Field(min_length=1), AfterValidator(_population_names)]
+
+
+class SnpRule(NamedTuple):
+    """A region counts only if it has `min_snps` sites whose minor allele frequency is above `maf`.
+
+    In JSON it is a list: `SnpRule(*stored)` reads it back.
+    """
+
+    min_snps: int = 0
+    maf: float = 0.0
+
+    def accepts(self, h: Haplotypes) -> bool:
+        derived, called = h.derived_counts(), h.called_counts()
+        return int((np.minimum(derived, called - derived) > self.maf * called).sum()) >= self.min_snps
 
 
 @dataclass(frozen=True)
@@ -46,6 +75,12 @@ class BaseSimulator(Part):
     # Haplotypes of each sampled individual.
     ploidy: int = 2
 
+    def _read(self, name: str, value: Any, default: Any) -> Any:
+        if name == "samples" and name not in self.declared and isinstance(value, Mapping):
+            # A plugin may number its populations, and JSON turns such keys into text.
+            value = {int(label) if str(label).isdigit() else label: size for label, size in value.items()}
+        return super()._read(name, value, default)
+
     def simulate(self, values: dict[str, Any], rng: np.random.Generator) -> "tskit.TreeSequence":
         """A tree sequence with mutations. `values` holds every key, with each prior replaced by a draw."""
         raise InputError(f"{type(self).__name__} must define simulate(self, values, rng)")
@@ -59,11 +94,31 @@ class BaseSimulator(Part):
         """Simulation `number` of a scenario. All its chance comes from `seed`."""
         if type(self).__call__ is not BaseSimulator.__call__:
             ts, theta = self(seed % (2**31 - 2) + 1)
-            return Simulation(ts, dict(zip(self.parameters, map(float, theta), strict=True)))
-        rng = np.random.default_rng(seed)
-        values = self.draw(rng)
-        numbers = {name: value for name, value in values.items() if type(value) in (int, float)}
-        return Simulation(self.simulate(values, rng), numbers)
+            return Simulation(ts, self.labels(self._keys | dict(zip(self.parameters, map(float, theta), strict=True))))
+        rng, rule = np.random.default_rng(seed), self.snp_rule
+        for rejected in range(MOST_DRAWS):
+            values = self.draw(rng)
+            ts = self.simulate(values, rng)
+            if rule.min_snps == 0:
+                return Simulation(ts, self.labels(values))
+            if rule.accepts(Haplotypes.from_tree_sequence(ts)):
+                return Simulation(ts, self.labels(values) | {"rejected": rejected})
+        raise InputError(
+            f"min_snps: none of {MOST_DRAWS} draws had {rule.min_snps} SNPs with a minor allele frequency above "
+            f"{rule.maf:g}. Lower min_snps, or raise sequence_length"
+        )
+
+    def labels(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """What is recorded of a draw. The rates, where known, are `mutation_rate` and `recombination_rate`."""
+        return {name: value for name, value in values.items() if type(value) in (int, float)}
+
+    @property
+    def snp_rule(self) -> SnpRule:
+        """Draws that fail this are drawn again, so windows of a VCF must pass it too."""
+        return SnpRule()
+
+    def fetch(self) -> None:
+        """Download what `run` needs. The workflow calls this before its jobs, which may have no network."""
 
     def draw(self, rng: np.random.Generator) -> dict[str, Any]:
         return self._keys | {name: prior.draw(rng) for name, prior in self.all_priors.items()}
