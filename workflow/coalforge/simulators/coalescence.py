@@ -1,0 +1,117 @@
+"""The histories on which Korfmann et al. (2026, PNAS 123:e2518956123) train and test times of coalescence."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import numpy as np
+
+from coalforge.core import seeds
+from coalforge.core.errors import InputError
+from coalforge.core.priors import Prior, Rate, Size, within
+from coalforge.core.settings import Count, key
+from coalforge.simulators.base import BaseSimulator, Samples
+
+if TYPE_CHECKING:
+    import msprime
+    import tskit
+
+# The zigzag of Schiffels and Durbin (2014, Nature Genetics 46:919): the rates of a tooth's two slopes.
+_STEEP, _GENTLE = 6437.7516497364, 378.691273513906
+
+
+class Constant(BaseSimulator):
+    """One population of constant size. Every value is fixed unless you give it a prior."""
+
+    samples: Samples = key({"pop": 25}, "the population's name, and its number of diploids")
+    sequence_length: Count = key(1_000_000, "bases")
+    pop_size: Size = key(20_000, "diploid population size today")
+    recombination_rate: Rate = key(1.28e-8, "per base and generation")
+    mutation_rate: Rate = key(1.29e-8, "per base and generation")
+
+    def _check(self) -> None:
+        if len(self.samples) != 1:
+            raise InputError(f"samples: this model has one population, found {', '.join(self.samples)}")
+
+    def demography(self, values: dict[str, Any]) -> "msprime.Demography":
+        import msprime
+
+        demography = msprime.Demography()
+        demography.add_population(name=next(iter(self.samples)), initial_size=values["pop_size"])
+        return demography
+
+    def ancestry_model(self, values: dict[str, Any]) -> Any:
+        return "hudson"
+
+    def simulate(self, values: dict[str, Any], rng: np.random.Generator) -> "tskit.TreeSequence":
+        import msprime
+
+        ts = msprime.sim_ancestry(
+            self.samples,
+            demography=self.demography(values),
+            model=self.ancestry_model(values),
+            sequence_length=self.sequence_length,
+            recombination_rate=values["recombination_rate"],
+            random_seed=seeds.msprime_seed(rng),
+            record_provenance=False,
+        )
+        return msprime.sim_mutations(
+            ts, rate=values["mutation_rate"], random_seed=seeds.msprime_seed(rng), record_provenance=False
+        )
+
+
+class Sawtooth(Constant):
+    """One population whose size rises and falls, each swing ten times as long as the one after it."""
+
+    magnitude: Size = key(3, "divides the growth rates: the larger it is, the smaller the swings")
+
+    def demography(self, values: dict[str, Any]) -> "msprime.Demography":
+        demography = super().demography(values)
+        for tooth in range(6):
+            scale = values["magnitude"] * 10 ** (4 + tooth)
+            sign = (-1) ** tooth
+            steep = _STEEP / (scale if tooth else 40_000)
+            demography.add_population_parameters_change(20 * 10**tooth, growth_rate=sign * steep)
+            demography.add_population_parameters_change(30 * 10**tooth, growth_rate=-sign * _GENTLE / scale)
+        demography.add_population_parameters_change(2e7, growth_rate=0, initial_size=values["pop_size"])
+        return demography
+
+
+class Island(Constant):
+    """Demes that all exchange migrants. The first has the size `pop_size`, and each other one half of it."""
+
+    samples: Samples = key({"main": 15, "east": 5, "west": 5}, "each deme's name, and its number of diploids")
+    pop_size: Size = key(10_000, "diploid size of the first deme")
+    migration_rate: Annotated[float | Prior, within(0, 1, open_low=True)] = key(
+        0.1, "per generation, from each deme to each other one"
+    )
+
+    def _check(self) -> None:
+        if len(self.samples) < 2:
+            raise InputError(f"samples: this model needs two demes or more, found {', '.join(self.samples)}")
+
+    def demography(self, values: dict[str, Any]) -> "msprime.Demography":
+        import msprime
+
+        demography = msprime.Demography()
+        for i, name in enumerate(self.samples):
+            demography.add_population(name=name, initial_size=values["pop_size"] / (2 if i else 1))
+        demography.set_symmetric_migration_rate(list(self.samples), values["migration_rate"])
+        return demography
+
+
+class HardSweep(Constant):
+    """A sweep that has just fixed in a population of constant size, by msprime's `SweepGenicSelection`."""
+
+    selection_coefficient: Size = key(0.1, "msprime's s")
+    position: Rate = key({"uniform": [0.25, 0.75], "infer": False}, "the selected site, as a share of the length")
+
+    def ancestry_model(self, values: dict[str, Any]) -> Any:
+        import msprime
+
+        sweep = msprime.SweepGenicSelection(
+            position=min(int(values["position"] * self.sequence_length), self.sequence_length - 1),
+            start_frequency=1 / values["pop_size"],
+            end_frequency=1 - 1 / values["pop_size"],
+            s=values["selection_coefficient"],
+            dt=1e-6,
+        )
+        return [sweep, "hudson"]
