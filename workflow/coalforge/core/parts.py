@@ -46,7 +46,7 @@ class Part:
         given = {name: value for name, value in (config or {}).items() if name != "class_name"}
         for name in given:
             if name not in default:
-                raise unknown(f"{type(self).__name__} key", name, default)
+                raise unknown(f"{self.class_name} key", name, default)
         self._keys = {
             name: self._read(name, copy.deepcopy(given.get(name, fallback)), fallback)
             for name, fallback in default.items()
@@ -54,9 +54,17 @@ class Part:
         vars(self).update(self._keys)
         self._check()
 
+    @property
+    def defining_class(self) -> type:
+        return type(self)
+
+    @property
+    def class_name(self) -> str:
+        return self.defining_class.__name__
+
     def _read(self, name: str, value: Any, default: Any) -> Any:
         if value is PydanticUndefined:
-            raise InputError(f"{name}: {type(self).__name__} needs this key")
+            raise InputError(f"{name}: {self.class_name} needs this key")
         if name not in self.declared:
             return _like(value, default)
         try:
@@ -69,7 +77,7 @@ class Part:
 
     def as_config(self) -> dict[str, Any]:
         """The block that makes this part, with every default filled in. Input files stay `Path`s."""
-        return {"class_name": type(self).__name__, **plain(self._keys)}
+        return {"class_name": self.class_name, **plain(self._keys)}
 
 
 @functools.cache

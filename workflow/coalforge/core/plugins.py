@@ -30,8 +30,9 @@ def using(paths: Sequence[Path]) -> Iterator[None]:
         _in_use.reset(token)
 
 
-def is_plugin(cls: type) -> bool:
-    return not cls.__module__.startswith("coalforge.")
+def source(cls: type) -> Path | None:
+    """The plugin file that defines `cls`; None for a built-in class."""
+    return Path(inspect.getfile(cls)) if cls.__module__.startswith(_PREFIX) else None
 
 
 def modules(package: str) -> list[str]:
@@ -81,13 +82,13 @@ def _classes(module: types.ModuleType) -> dict[str, type]:
 
 
 @functools.cache
-def _load(path: Path, source: bytes) -> types.ModuleType:
+def _load(path: Path, code: bytes) -> types.ModuleType:
     """Run the source itself: cached bytecode would miss an edit made within the same second."""
-    module = types.ModuleType(_PREFIX + hashlib.sha256(source).hexdigest()[:12])
+    module = types.ModuleType(_PREFIX + hashlib.sha256(bytes(path) + code).hexdigest()[:12])
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
     with blamed(f"the plugin {path} could not be loaded"):
-        exec(compile(source, path, "exec"), vars(module))
+        exec(compile(code, path, "exec"), vars(module))
     return module
 
 

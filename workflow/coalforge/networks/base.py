@@ -1,7 +1,13 @@
 """What every network is to the config: keys, the layouts that it reads, and a way to make its layers."""
 
-from typing import TYPE_CHECKING, ClassVar
+import inspect
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
 
+from pydantic_core import PydanticUndefined
+
+from coalforge.core import plugins
+from coalforge.core.errors import InputError
 from coalforge.core.parts import Part
 from coalforge.haplotypes import Sampling
 
@@ -18,7 +24,7 @@ class BaseNetwork(Part):
     # The processors' `output_layout`s that it reads; None for all.
     reads: ClassVar[tuple[str, ...] | None] = None
     # Whether each cell of the input is first standardised by the training split's mean and deviation.
-    standardise: ClassVar[bool] = False
+    standardise: bool = False
 
     def check_input(self, shape: tuple[int, ...]) -> None:
         """Refuse an input whose shape does not suit the keys."""
@@ -26,3 +32,31 @@ class BaseNetwork(Part):
     def build(self, shape: tuple[int, ...], sampling: Sampling) -> "torch.nn.Module":
         """Untrained layers for one example of this shape. They live in `networks.layers`."""
         raise NotImplementedError
+
+
+class BasePluginNetwork(BaseNetwork):
+    """A user's `torch.nn.Module`. Its keys are its constructor's arguments; `input_shape` is filled in."""
+
+    def __init__(self, module: type, config: Mapping[str, Any]):
+        if not hasattr(module, "forward"):
+            raise InputError(f"{module.__name__} must inherit from torch.nn.Module")
+        self._module = module
+        self._arguments = inspect.signature(module).parameters
+        default = {
+            name: PydanticUndefined if argument.default is argument.empty else argument.default
+            for name, argument in self._arguments.items()
+            if name != "input_shape" and argument.kind not in (argument.VAR_POSITIONAL, argument.VAR_KEYWORD)
+        }
+        # A default such as `activation=nn.ReLU` cannot be written in a config, so it stays in the code.
+        plain_types = int | float | str | list | tuple | dict | type(None) | type(PydanticUndefined)
+        super().__init__(config, {name: value for name, value in default.items() if isinstance(value, plain_types)})
+        self.standardise = getattr(module, "standardise", False)
+
+    @property
+    def defining_class(self) -> type:
+        return self._module
+
+    def build(self, shape: tuple[int, ...], sampling: Sampling) -> "torch.nn.Module":
+        sizes = {"input_shape": shape} if "input_shape" in self._arguments else {}
+        with plugins.blamed(f"{self.class_name} could not be set up"):
+            return self._module(**sizes, **self._keys)

@@ -34,6 +34,10 @@ class BaseProcessor(Part):
     def _needs(self) -> Needs:
         return Needs(self.needs_phase, self.needs_ancestral, self.needs_trees)
 
+    def _sampling(self, simulated: Sampling) -> Sampling:
+        """What a VCF must hold, where that is less than the simulations do."""
+        return simulated
+
     def _shape(self, sampling: Sampling) -> tuple[int, ...] | None:
         """The output's shape, where it is known beforehand. Refuses a sampling that does not fit."""
         return None
@@ -58,6 +62,13 @@ class BaseProcessor(Part):
     def _features(self, stored: Arrays, tables: Arrays) -> np.ndarray:
         """The network's input for one region."""
         return stored["x"]
+
+    def _status(self, stored: Arrays, tables: Arrays) -> str:
+        """`ok`, or why a window of a VCF cannot be predicted."""
+        return "ok"
+
+    def _check_genetic_map(self, given: bool) -> None:
+        """Refuse a VCF that comes without a recombination map, if these settings need one."""
 
 
 class BaseHaplotypeProcessor(BaseProcessor):

@@ -1,0 +1,2 @@
+channels: [conda-forge, nodefaults]
+dependencies: [python=3.11, pip]

@@ -1,0 +1,49 @@
+"""Apply a trained model to a VCF.
+
+The flags are the keys of a config's `prediction` block. The task's other outputs go beside the table.
+"""
+
+import argparse
+from pathlib import Path
+
+from coalforge.cli import flag
+from coalforge.core.errors import InputError
+
+KEYS = {
+    "population_map": "a table of samples and their populations",
+    "population": "the map's population to use, or SIMULATED=MAP pairs with commas between them",
+    "ancestral": "a FASTA, AA or REF",
+    "accessible": "a BED file of the bases to keep",
+    "recombination_map": "a genetic map",
+    "windows": "a BED file; without one, contigs are tiled",
+    "step": "bases between tiles",
+    "min_snps_per_window": "a window with fewer gets no numbers",
+    "normalise_with": "sweeps: model or vcf",
+    "pairs": "tmrca: all, within_individuals, a number or a file",
+    "mutation_rate": "tmrca: the rate of your species, to correct the times",
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, help="a model folder, such as results/NAME/model")
+    parser.add_argument("--vcf", nargs="+", required=True, help="VCF or BCF files, or a folder of them")
+    parser.add_argument("--out", type=Path, required=True, help="the table to write")
+    parser.add_argument("--plugins", nargs="+", default=[], help="the plugin files that the model was trained with")
+    for name, meaning in KEYS.items():
+        parser.add_argument(*flag(name), help=meaning)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    keys = {name: value for name in KEYS if (value := getattr(arguments, name)) is not None}
+    if arguments.out.is_dir():
+        raise InputError(f"--out names the table to write, and {arguments.out} is a folder")
+    if arguments.out.resolve() in [Path(given).resolve() for given in (*arguments.vcf, *keys.values())]:
+        raise InputError(f"--out would overwrite the input {arguments.out}")
+    if "=" in keys.get("population", ""):
+        keys["population"] = dict(pair.partition("=")[::2] for pair in keys["population"].split(","))
+
+    from coalforge.pipeline.trained import load_model
+
+    table = load_model(arguments.model, arguments.plugins).predict(arguments.vcf, out=arguments.out, **keys)
+    counts = ", ".join(f"{count:,} {status}" for status, count in table["status"].value_counts().items())
+    print(f"Wrote {arguments.out}. Windows: {counts}")

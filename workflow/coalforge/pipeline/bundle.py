@@ -1,0 +1,40 @@
+"""The Snakefile, examples and profiles, which lie in the package once it is installed from a wheel."""
+
+import os
+import shutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from coalforge.io.yaml import load_yaml
+
+_PACKAGE = Path(__file__).parents[1]
+ROOT = _PACKAGE / "bundle" if (_PACKAGE / "bundle").is_dir() else _PACKAGE.parents[1]
+
+
+def become_snakemake(config: Path, flags: Sequence[str]) -> NoReturn:
+    """Replace this process with Snakemake, so that signals and the exit status are its own."""
+    load_yaml(config)  # Snakemake reads it first, and its message for a syntax error has no line number
+    flags = [part for given in flags for part in (given.split("=", 1) if given.startswith("--profile=") else [given])]
+    if "--profile" in flags[:-1]:
+        i = flags.index("--profile") + 1
+        if not Path(flags[i]).exists() and (ROOT / "profiles" / flags[i]).is_dir():
+            own = Path("profiles", flags[i])
+            flags[i] = str(own if own.is_dir() else ROOT / own)
+    command = ["-m", "snakemake", *flags, "--snakefile", str(ROOT / "Snakefile"), "--configfile", str(config)]
+    os.execv(sys.executable, [sys.executable, *command])
+
+
+def copy_examples(folder: Path) -> tuple[int, int]:
+    """Returns the number of files copied, and of those that were there already."""
+    sources = [path for top in ("config", "profiles") for path in sorted((ROOT / top).rglob("*")) if path.is_file()]
+    sources = [path for path in sources if "__pycache__" not in path.parts]
+    new = [path for path in sources if not (folder / path.relative_to(ROOT)).exists()]
+    for source in new:
+        copy = folder / source.relative_to(ROOT)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, copy)
+    if not os.path.lexists(folder / "slurm"):
+        (folder / "slurm").symlink_to("profiles/slurm")
+    return len(new), len(sources) - len(new)

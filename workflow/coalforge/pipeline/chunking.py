@@ -1,0 +1,67 @@
+"""Cutting a scenario into jobs. Chunks that exist are used whatever their size, so none is made twice."""
+
+import bisect
+import math
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+MAX_CHUNKS = 1000
+# A few minutes of msprime at human-like rates.
+BASES_IN_A_CHUNK = 2_000_000_000
+
+
+class Piece(NamedTuple):
+    """Simulations `[start, stop)`, which lie in the chunk at `path`."""
+
+    path: Path
+    start: int
+    stop: int
+
+
+def default_size(n_simulations: int, sequence_length: int, local_cores: int | None) -> int:
+    size = min(5000, BASES_IN_A_CHUNK // sequence_length)
+    if local_cores:
+        # Whole rounds of jobs, so that no core is idle at the end.
+        size = math.ceil(n_simulations / (local_cores * math.ceil(n_simulations / max(size * local_cores, 1))))
+    return max(size, math.ceil(n_simulations / MAX_CHUNKS))
+
+
+def chunk_range(path: Path) -> tuple[int, int]:
+    start, stop = path.stem.split("-")
+    return int(start), int(stop)
+
+
+class Chunks:
+    """The chunks that a folder held when this was made."""
+
+    def __init__(self, folder: Path):
+        self.folder = folder
+        ranges = sorted(chunk_range(path) for path in folder.glob("*.chunk") if re.fullmatch(r"\d+-\d+", path.stem))
+        # Drop each that lies within another: then both the starts and the stops rise.
+        self._ranges: list[tuple[int, int]] = []
+        for start, stop in ranges:
+            if self._ranges and self._ranges[-1][0] == start:
+                self._ranges.pop()
+            if not self._ranges or stop > self._ranges[-1][1]:
+                self._ranges.append((start, stop))
+
+    def path(self, start: int, stop: int) -> Path:
+        return self.folder / f"{start}-{stop}.chunk"
+
+    def cover(self, start: int, stop: int, size: int | None = None, like: "Chunks | None" = None) -> Iterator[Piece]:
+        """Pieces that tile `[start, stop)`. Gaps get new chunks of `size`, cut where those of `like` are."""
+        while start < stop:
+            i = bisect.bisect_right(self._ranges, (start, math.inf))
+            if i and self._ranges[i - 1][1] > start:
+                end = min(stop, self._ranges[i - 1][1])
+                yield Piece(self.path(*self._ranges[i - 1]), start, end)
+            else:
+                end = min(stop, self._ranges[i][0]) if i < len(self._ranges) else stop
+                if like is not None:
+                    end = next(like.cover(start, end, size)).stop
+                elif size is not None:
+                    end = min(end, start + size)
+                yield Piece(self.path(start, end), start, end)
+            start = end

@@ -1,0 +1,78 @@
+"""Which files each job reads. It follows from the frozen settings alone, so a cluster job finds the same."""
+
+from pathlib import Path
+from typing import Any
+
+from coalforge.pipeline.chunking import Chunks, Piece, chunk_range
+from coalforge.pipeline.store import Store
+
+
+class Graph:
+    """
+    Attributes:
+        chunk_sizes: for the key of a scenario's simulations, the size of the chunks still to be made.
+    """
+
+    def __init__(self, store: Store):
+        self.store = store
+        self.chunk_sizes: dict[str, int] = {}
+        self._listings: dict[Path, Chunks] = {}
+
+    def inputs(self, target: Path) -> list[Path]:
+        kind, key = target.parts[-3:-1]
+        settings = self.store.settings(kind, key)
+        match kind:
+            case "features":
+                return [piece.path for piece in self.simulations(settings["simulations"], *chunk_range(target))]
+            case "windows":
+                return self.genotypes(settings["genotypes"])
+            case "models":
+                return (
+                    self._dataset(settings) + self._vcf(settings["windows"]) + self._results(models=settings["parent"])
+                )
+            case "evaluations":
+                model = self.store.settings("models", settings["model"])
+                return self._results(models=settings["model"]) + self._dataset(model)
+            case "predictions":
+                return self._results(models=settings["model"]) + self._vcf(settings["windows"])
+            case "reports":
+                return self._results(**settings["results"])
+        return []
+
+    def simulations(self, key: str, start: int, stop: int) -> list[Piece]:
+        return list(self._chunks("simulations", key).cover(start, stop, self.chunk_sizes.get(key)))
+
+    def features(self, model: dict[str, Any]) -> list[Piece]:
+        """The chunks of a model's dataset, scenario by scenario."""
+        pieces: list[Piece] = []
+        for key, n_simulations in model["features"]:
+            source = self.store.settings("features", key)["simulations"]
+            like = self._chunks("simulations", source)
+            pieces += self._chunks("features", key).cover(0, n_simulations, self.chunk_sizes.get(source), like)
+        return pieces
+
+    def genotypes(self, key: str) -> list[Path]:
+        return self._numbered("genotypes", key, len(self.store.settings("genotypes", key)["genome"]["vcf"]))
+
+    def windows(self, key: str) -> list[Path]:
+        return self._numbered("windows", key, self.store.settings("windows", key)["n_chunks"])
+
+    def _numbered(self, kind: str, key: str, count: int) -> list[Path]:
+        return [self.store.folder(kind, key) / f"{i}.chunk" for i in range(count)]
+
+    def _dataset(self, model: dict[str, Any]) -> list[Path]:
+        return [piece.path for piece in self.features(model)]
+
+    def _vcf(self, windows: str | None) -> list[Path]:
+        if windows is None:
+            return []
+        return self.windows(windows) + self.genotypes(self.store.settings("windows", windows)["genotypes"])
+
+    def _results(self, **keys: str | None) -> list[Path]:
+        return [self.store.result(kind, key) for kind, key in keys.items() if key is not None]
+
+    def _chunks(self, kind: str, key: str) -> Chunks:
+        folder = self.store.folder(kind, key)
+        if folder not in self._listings:
+            self._listings[folder] = Chunks(folder)
+        return self._listings[folder]

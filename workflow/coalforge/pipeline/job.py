@@ -1,0 +1,99 @@
+"""Running one stage: its frozen settings, its log, and an output that appears whole or not at all."""
+
+import logging
+import resource
+import socket
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from coalforge.core import files, plugins
+from coalforge.core.errors import InputError
+from coalforge.pipeline import lock
+from coalforge.pipeline.graph import Graph
+from coalforge.pipeline.store import Store
+
+log = logging.getLogger("coalforge")
+
+
+@dataclass(frozen=True)
+class Job:
+    """
+    Attributes:
+        target: `<store>/<kind>/<key>/<name>`, which says what to make.
+        output: where to write it. It becomes `target` if the stage succeeds.
+    """
+
+    target: Path
+    output: Path
+
+    @cached_property
+    def graph(self) -> Graph:
+        return Graph(Store(self.target.parents[2]))
+
+    @property
+    def store(self) -> Store:
+        return self.graph.store
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.store.settings(*self.target.parts[-3:-1])
+
+    @property
+    def log_path(self) -> Path:
+        return self.target.parent / "logs" / f"{self.target.stem}.log"
+
+    @contextmanager
+    def context(self) -> Iterator[None]:
+        """With the job's plugins in reach, and its log open."""
+        self.log_path.parent.mkdir(exist_ok=True)
+        handler = logging.FileHandler(self.log_path, encoding="utf-8")
+        handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+        log.addHandler(handler)
+        log.setLevel(logging.INFO)
+        try:
+            with plugins.using([Path(path) for path in self.settings.get("plugins", [])]):
+                yield
+        except Exception as error:
+            log.info("Failed: %s", error, exc_info=not isinstance(error, InputError))
+            raise
+        finally:
+            log.removeHandler(handler)
+            handler.close()
+
+
+def run(stage: Callable[[Job], None], target: Path) -> None:
+    started = time.monotonic()
+    with files.atomic(target) as draft:
+        job = Job(target, draft)
+        with job.context():
+            job.store.require_unchanged_inputs(*target.parts[-3:-1])
+            stage(job)
+            job.store.require_unchanged_inputs(*target.parts[-3:-1])
+            usage = _usage(time.monotonic() - started)
+            log.info("Made %s on %s", target, socket.gethostname())
+            files.write_json(job.log_path.with_suffix(".json"), usage)
+
+
+def main(stage: Callable[[Job], None]) -> None:
+    """What a rule's script does. Its one argument is the target."""
+    target = Path(sys.argv[1])
+    lock.end_with_owner()
+    try:
+        run(stage, target)
+    except (InputError, OSError) as error:
+        sys.exit(f"\nerror: {error}\nlog: {Job(target, target).log_path}\n")
+
+
+def _usage(seconds: float) -> dict[str, float]:
+    own, children = (resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return {
+        "seconds": round(seconds, 2),
+        "cpu_seconds": round(sum(usage.ru_utime + usage.ru_stime for usage in (own, children)), 2),
+        "peak_mb": round(max(own.ru_maxrss, children.ru_maxrss) / (2**20 if sys.platform == "darwin" else 2**10)),
+    }

@@ -1,0 +1,175 @@
+"""From an experiment to the entries of the store that it needs. All checks run here, before any job."""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from coalforge.core import files, plugins
+from coalforge.core.errors import InputError, located
+from coalforge.core.parts import Part, plain
+from coalforge.core.version import __version__
+from coalforge.genomes.settings import GenomeSettings
+from coalforge.pipeline import chunking
+from coalforge.pipeline.config import Experiment, read_experiment
+from coalforge.pipeline.graph import Graph
+from coalforge.pipeline.vcf import check_vcf
+from coalforge.simulators import BaseSimulator, Scenario
+from coalforge.tasks.card import Card
+
+VCF_BYTES_IN_A_CHUNK = 20_000_000
+MAX_VCF_CHUNKS = 200
+
+
+@dataclass(frozen=True)
+class Planner:
+    """
+    Attributes:
+        local_cores: None on a cluster.
+        children: the configs that wait for this one through `init_from`.
+        simulators: those planned so far.
+    """
+
+    experiment: Experiment
+    graph: Graph
+    local_cores: int | None
+    children: tuple[Path, ...] = ()
+    simulators: list[BaseSimulator] = dataclasses.field(default_factory=list)
+
+    def report(self) -> str:
+        """The key of the report, which needs all else."""
+        windows = self._windows() if self.experiment.prediction is not None else None
+        model = self._model(windows)
+        results = {
+            "models": model,
+            "evaluations": self._add("evaluations", {"model": model, "plugins": self._model_plugins()}),
+            "predictions": None,
+        }
+        if windows is not None:
+            settings = {"model": model, "windows": windows, "prediction": plain(self.experiment.prediction)}
+            results["predictions"] = self._add("predictions", settings | {"plugins": self._model_plugins()})
+        config = self.experiment.as_config()
+        # The report shows the paths, so here their names count too.
+        settings = {"config": config, "shown": str(config), "version": __version__, "results": results}
+        return self._add("reports", settings | {"plugins": self.experiment.plugins})
+
+    def simulations(self, scenario: Scenario, trees: bool) -> str:
+        settings = {
+            "seed": self.experiment.seed,
+            "scenario": scenario.name,
+            "simulator": scenario.simulator.as_config(),
+            "simulator_version": scenario.simulator.code_version,
+            "sampling": dataclasses.asdict(scenario.simulator.sampling),
+            "trees": trees,
+            "plugins": self._plugins(scenario.simulator),
+        }
+        key = self.graph.store.add("simulations", settings)
+        self.simulators.append(scenario.simulator)
+        self.graph.chunk_sizes[key] = self.experiment.dataset.chunk_size or chunking.default_size(
+            scenario.n_simulations, scenario.simulator.sampling.sequence_length, self.local_cores
+        )
+        return key
+
+    def _features(self, scenario: Scenario) -> str:
+        experiment = self.experiment
+        trees = experiment.task.needs_trees or experiment.processor._needs().trees
+        settings = {
+            "simulations": self.simulations(scenario, trees),
+            "seed": experiment.seed,
+            "populations": experiment.simulator.sampling.populations,
+            "observation": plain(experiment.observation),
+        }
+        return self._add("features", settings | self._processing())
+
+    def _windows(self) -> str:
+        experiment, prediction = self.experiment, self.experiment.prediction
+        assert prediction is not None
+        needs = experiment.task.needs(experiment.processor, prediction)
+        with located("prediction"):
+            selection = check_vcf(
+                prediction, needs, experiment.processor, experiment.sampling, experiment.observation, experiment.seed
+            )
+        genome = {name: plain(getattr(prediction, name)) for name in GenomeSettings.model_fields}
+        genotypes = {"genome": genome, "selection": plain(selection), "needs": dataclasses.asdict(needs)}
+        size = sum(path.stat().st_size for path in prediction.vcf)
+        settings = {
+            "genotypes": self.graph.store.add("genotypes", genotypes),
+            "prediction": plain(prediction),
+            "sampling": dataclasses.asdict(experiment.sampling),
+            "snp_rule": experiment.simulator.snp_rule,
+            "n_chunks": min(MAX_VCF_CHUNKS, math.ceil(size / VCF_BYTES_IN_A_CHUNK)),
+        }
+        return self._add("windows", settings | self._processing())
+
+    def _model(self, windows: str | None) -> str:
+        experiment = self.experiment
+        card = Card(
+            task=experiment.task_name,
+            seed=experiment.seed,
+            sampling=experiment.sampling,
+            snp_rule=experiment.simulator.snp_rule,
+            processor=experiment.processor.as_config(),
+            network=experiment.network.as_config(),
+            observation=plain(experiment.observation),
+            training=plain(experiment.training) | {"init_from": None},
+            plugins={path.name: files.digest(path) for path in self._model_plugins()},
+            targets=plain(experiment.task.targets(experiment.simulator, experiment.processor)),
+        )
+        scenarios = experiment.simulator.scenarios(experiment.dataset.n_simulations)
+        settings = {
+            "features": [(self._features(scenario), scenario.n_simulations) for scenario in scenarios],
+            "dataset": plain(experiment.dataset) | {"n_simulations": None, "chunk_size": None},
+            "card": dataclasses.asdict(card),
+            "network_version": experiment.network.code_version,
+            "windows": windows if experiment.task.trains_on_vcf(experiment.training) else None,
+            "plugins": self._model_plugins(),
+        }
+        with located("training.init_from"):
+            settings |= self._parent(card)
+        return self._add("models", settings)
+
+    def _parent(self, card: Card) -> dict[str, Any]:
+        """The model to start from: the key of another experiment's, or a folder."""
+        source = self.experiment.training.init_from
+        if source is None:
+            return {"parent": None, "parent_folder": None}
+        if source.is_dir():
+            _require_same_kind(card, Card.load(source))
+            return {"parent": None, "parent_folder": source}
+        if source.resolve() in self.children:
+            raise InputError(f"{source} starts from itself, directly or through others")
+        parent = dataclasses.replace(
+            self, experiment=read_experiment(source), children=(*self.children, source.resolve())
+        )
+        with located(source):
+            key = parent._model(
+                parent._windows() if parent.experiment.task.trains_on_vcf(parent.experiment.training) else None
+            )
+        _require_same_kind(card, Card.from_json(self.graph.store.settings("models", key)["card"]))
+        return {"parent": key, "parent_folder": None}
+
+    def _processing(self) -> dict[str, Any]:
+        processor = self.experiment.processor
+        return {
+            "task": self.experiment.task_name,
+            "processor": processor.as_config(),
+            "processor_version": processor.code_version,
+            "plugins": self._plugins(processor),
+        }
+
+    def _model_plugins(self) -> list[Path]:
+        return self._plugins(self.experiment.processor, self.experiment.network)
+
+    def _plugins(self, *parts: Part) -> list[Path]:
+        """The plugin files in which these parts are defined."""
+        return list(dict.fromkeys(path for part in parts if (path := plugins.source(part.defining_class))))
+
+    def _add(self, kind: str, settings: dict[str, Any]) -> str:
+        return self.graph.store.add(kind, settings | {"task_version": self.experiment.task.code_versions.get(kind, 1)})
+
+
+def _require_same_kind(card: Card, parent: Card) -> None:
+    ours, theirs = (f"a {c.task} model with {c.network['class_name']}" for c in (card, parent))
+    if ours != theirs:
+        raise InputError(f"that is {theirs}, and this is {ours}. Give both the same task and network")

@@ -1,0 +1,16 @@
+"""Score a model on the test split, which nothing else has touched."""
+
+from coalforge.core import files
+from coalforge.pipeline.job import Job
+from coalforge.pipeline.sources import open_splits
+from coalforge.pipeline.trained import inference, restore
+
+
+def evaluate(job: Job) -> None:
+    key = job.settings["model"]
+    splits, _ = open_splits(job.graph, job.store.settings("models", key))
+    estimator = restore(job.store.result("models", key))
+    job.output.mkdir()
+    with inference(estimator):
+        metrics = estimator.evaluate(splits["test"], job.output)
+    files.write_json(job.output / "metrics.json", metrics | {"n_test": len(splits["test"])})

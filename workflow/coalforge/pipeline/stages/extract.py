@@ -1,0 +1,20 @@
+"""Turn one share of the VCF's windows into features."""
+
+from coalforge import processors, tasks
+from coalforge.datasets.chunks import write_chunk
+from coalforge.genomes.genome import Genome
+from coalforge.haplotypes import Sampling
+from coalforge.pipeline.job import Job
+from coalforge.pipeline.vcf import Extractor
+from coalforge.simulators.base import SnpRule
+
+
+def extract(job: Job) -> None:
+    settings = job.settings
+    task, processor = tasks.get(settings["task"]), processors.build(settings["processor"])
+    prediction = task.prediction_settings.parse(settings["prediction"])
+    genome = Genome(prediction, job.graph.genotypes(settings["genotypes"]))
+    extractor = Extractor(genome, task, processor, SnpRule(*settings["snp_rule"]), prediction)
+    write_chunk(
+        job.output, extractor.records(Sampling(**settings["sampling"]), int(job.target.stem), settings["n_chunks"])
+    )

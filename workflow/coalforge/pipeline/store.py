@@ -1,0 +1,99 @@
+"""The store: work lies in `<kind>/<key>/`, where the key is a hash of all that it depends on."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from coalforge.core import files
+from coalforge.core.errors import InputError
+
+FORMAT = 1
+ROOT = Path("results/store")
+# Raise a number when a change of code changes what that stage makes.
+CODE_VERSIONS = {
+    "simulations": 1,
+    "features": 1,
+    "genotypes": 1,
+    "windows": 1,
+    "models": 1,
+    "evaluations": 1,
+    "predictions": 1,
+    "reports": 1,
+}
+ALWAYS_HASHED_BYTES = 2**24
+
+
+class Store:
+    """Entries are added in memory while a run is planned. `freeze` writes them for its jobs to read."""
+
+    def __init__(self, root: Path = ROOT):
+        self.root = root
+        self._entries: dict[tuple[str, str], dict[str, Any]] = {}
+
+    def folder(self, kind: str, key: str) -> Path:
+        return self.root / kind / key
+
+    def result(self, kind: str, key: str) -> Path:
+        """The output of an entry that one job makes."""
+        return self.folder(kind, key) / "result"
+
+    def add(self, kind: str, settings: dict[str, Any]) -> str:
+        """The key of `settings`. A path in them counts by its contents, not by its name."""
+        inputs: dict[str, str] = {}
+
+        def by_content(path: Path) -> str:
+            if str(path) not in inputs:
+                inputs[str(path)] = self._digest(path)
+            return inputs[str(path)]
+
+        identity = json.dumps([kind, CODE_VERSIONS[kind], settings], default=by_content)
+        key = hashlib.sha256(identity.encode()).hexdigest()[:16]
+        as_json = json.loads(json.dumps(settings, default=os.fspath))
+        self._entries[kind, key] = {"format": FORMAT, "settings": as_json, "inputs": inputs}
+        return key
+
+    def freeze(self) -> None:
+        for (kind, key), entry in self._entries.items():
+            files.write_json(self.folder(kind, key) / "settings.json", entry)
+
+    def settings(self, kind: str, key: str) -> dict[str, Any]:
+        return self._entry(kind, key)["settings"]
+
+    def require_unchanged_inputs(self, kind: str, key: str) -> None:
+        """Nothing made from an edited file may be stored under the key of its old contents."""
+        for path, digest in self._entry(kind, key)["inputs"].items():
+            if not Path(path).exists() or self._digest(Path(path)) != digest:
+                raise InputError(f"{path} has changed since this run began. Run the same command again")
+
+    def _entry(self, kind: str, key: str) -> dict[str, Any]:
+        if (kind, key) not in self._entries:
+            path = self.folder(kind, key) / "settings.json"
+            entry = files.read_json(path)
+            files.require_format(path, entry["format"], FORMAT)
+            self._entries[kind, key] = entry
+        return self._entries[kind, key]
+
+    def _digest(self, path: Path) -> str:
+        """Of a file, or of the names and files in a folder. A large one is read once for each state on disk."""
+        members = _files_below(path) if path.is_dir() else [path]
+        states = [member.stat() for member in members]
+        signature = [(str(m), s.st_size, s.st_mtime_ns, s.st_ctime_ns) for m, s in zip(members, states, strict=True)]
+        note = self.root / "digests" / hashlib.sha256(repr(signature).encode()).hexdigest()[:32]
+        if note.exists():
+            return note.read_text()
+        contents = [(member.relative_to(path).as_posix(), files.digest(member)) for member in members]
+        digest = hashlib.sha256(json.dumps(contents).encode()).hexdigest()
+        if sum(state.st_size for state in states) > ALWAYS_HASHED_BYTES:
+            files.write_text(note, digest)
+        return digest
+
+
+def _files_below(folder: Path) -> list[Path]:
+    found, seen = [], set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        seen.add(Path(parent).resolve())
+        folders[:] = sorted(name for name in folders if name[0] != "." and Path(parent, name).resolve() not in seen)
+        found += [path for name in sorted(names) if name[0] != "." and (path := Path(parent, name)).is_file()]
+    return found

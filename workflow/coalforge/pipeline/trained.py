@@ -1,0 +1,111 @@
+"""A trained model, in the workflow and outside it."""
+
+import os
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import torch
+
+from coalforge import tasks
+from coalforge.core import files
+from coalforge.core.errors import InputError
+from coalforge.core.plugins import using
+from coalforge.datasets.chunks import write_chunk
+from coalforge.datasets.observation import Observation
+from coalforge.genomes.check import Selection
+from coalforge.genomes.genome import Genome
+from coalforge.genomes.pack import pack_vcf
+from coalforge.genomes.settings import GenomeSettings
+from coalforge.pipeline import vcf
+from coalforge.pipeline.deliver import deliver
+from coalforge.tasks.card import Card
+from coalforge.tasks.estimator import Estimator
+from coalforge.tasks.tables import read_table
+from coalforge.tasks.windows import Extracted
+from coalforge.training.devices import choose_device
+
+
+def restore(folder: Path) -> Estimator:
+    card = Card.load(folder)
+    return tasks.get(card.task).estimator().restore(card, folder)
+
+
+@contextmanager
+def inference(estimator: Estimator) -> Iterator[None]:
+    """On a GPU if there is one, and otherwise with the threads of training, so that the digits repeat."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(estimator.card.training["threads"])
+    estimator.to(choose_device("cpu" if estimator.card.training["accelerator"] == "cpu" else "auto"))
+    try:
+        with torch.no_grad():
+            yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def predict_into(
+    folder: Path, estimator: Estimator, windows: Extracted, settings: GenomeSettings, selection: Selection
+) -> None:
+    folder.mkdir()
+    with inference(estimator):
+        estimator.predict(windows, settings, folder)
+    statuses = Counter(read_table(folder / "predictions.tsv", ["status"])["status"])
+    vcf.write_account(folder, windows.genome, selection, statuses)
+
+
+class Model:
+    """A trained model. `card` describes it."""
+
+    def __init__(self, estimator: Estimator):
+        self._estimator = estimator
+        self.card = estimator.card
+
+    def predict(self, vcf: Any, *, out: str | os.PathLike | None = None, **prediction: Any) -> pd.DataFrame:
+        """The table of `predictions.tsv` for a VCF. The other arguments are the keys of a `prediction` block.
+
+        With `out`, the table is also written there, and the task's other outputs beside it.
+        """
+        settings = tasks.get(self.card.task).prediction_settings.parse({"vcf": vcf, **prediction})
+        if out is not None:
+            Path(out).parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(
+            prefix=".coalforge-", dir=None if out is None else Path(out).parent
+        ) as scratch:
+            folder = Path(scratch) / "result"
+            self._predict_into(folder, settings)
+            table = read_table(folder / "predictions.tsv")
+            if out is not None:
+                deliver(folder, Path(out))
+        return table
+
+    def _predict_into(self, folder: Path, settings: GenomeSettings) -> None:
+        card, processor, task = self.card, self._estimator.processor, tasks.get(self.card.task)
+        needs = task.needs(processor, settings)
+        observation = Observation.model_construct(**card.observation)  # its mask need not be on this machine
+        selection = vcf.check_vcf(settings, needs, processor, card.sampling, observation, card.seed)
+        packed = [folder.with_name(f"{i}.chunk") for i in range(len(settings.vcf))]
+        for path, chunk in zip(settings.vcf, packed, strict=True):
+            pack_vcf(settings, selection, needs, path, chunk)
+        genome, extracted = Genome(settings, packed), folder.with_name("windows.chunk")
+        write_chunk(extracted, vcf.Extractor(genome, task, processor, card.snp_rule, settings).records(card.sampling))
+        predict_into(folder, self._estimator, Extracted(genome, [extracted], card.extremes), settings, selection)
+
+
+def load_model(folder: str | os.PathLike, plugins: Sequence[str | os.PathLike] = ()) -> Model:
+    """Open a model folder. No code in it is run: pass the plugin files that the model was trained with."""
+    card = Card.load(Path(folder))
+    given = {files.digest(Path(path)): Path(path) for path in plugins}
+    for name, digest in card.plugins.items():
+        if digest not in given:
+            found = "none of those given has the same contents" if given else "none was given"
+            raise InputError(
+                f"this model needs the plugin {name} as it was in training, and {found}. "
+                f"Pass it as `--plugins {name}`, or as `plugins=[...]` in Python"
+            )
+    with using([given[digest] for digest in card.plugins.values()]):
+        return Model(restore(Path(folder)))

@@ -1,0 +1,117 @@
+"""From a VCF to a table of predictions: the steps that the workflow and `load_model` share."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from coalforge.core import files, plugins
+from coalforge.core.errors import InputError, located
+from coalforge.core.parts import plain
+from coalforge.datasets import extremes
+from coalforge.datasets.chunks import Record
+from coalforge.datasets.observation import Observation
+from coalforge.genomes.check import Selection, check_genome
+from coalforge.genomes.settings import GenomeSettings
+from coalforge.haplotypes import Arrays, Haplotypes, Needs, Sampling
+from coalforge.pipeline.features import finished
+from coalforge.processors import BaseProcessor
+from coalforge.simulators.base import SnpRule
+from coalforge.tasks import Task
+
+if TYPE_CHECKING:
+    from coalforge.genomes.genome import Genome
+
+# Overlapping windows are read, and processed, together up to this length.
+STRETCH = 10_000_000
+
+
+def check_vcf(
+    settings: GenomeSettings,
+    needs: Needs,
+    processor: BaseProcessor,
+    sampling: Sampling,
+    observation: Observation,
+    seed: int,
+) -> Selection:
+    processor._check_genetic_map(settings.recombination_map is not None)
+    return check_genome(settings, sampling, needs, seed, observation)
+
+
+@dataclass(frozen=True)
+class Extractor:
+    """Turns windows of a genome into records, with the processor that the simulations went through."""
+
+    genome: "Genome"
+    task: Task
+    processor: BaseProcessor
+    snp_rule: SnpRule
+    settings: GenomeSettings
+
+    def records(self, sampling: Sampling, share: int = 0, n_shares: int = 1) -> Iterator[Record]:
+        """A record for each window in one of `n_shares` equal shares of them all."""
+        table = self.task.windows(self.genome, sampling, self.processor, self.settings)
+        if table.empty:
+            raise InputError(
+                f"no contig of the VCF has records over {sampling.sequence_length:,} bases, the length of a window. "
+                "Simulate a shorter sequence_length"
+            )
+        first, last = (len(table) * i // n_shares for i in (share, share + 1))
+        windows = table.iloc[first:last][["chrom", "start", "end", "status"]].to_dict("records")
+        results = (result for stretch in _stretches(windows) for result in self._extract(stretch))
+        return (Record(number, *result) for number, result in enumerate(results, first))
+
+    def _extract(self, windows: list[dict[str, Any]]) -> Iterator[tuple[dict[str, Any], Arrays]]:
+        if windows[0]["status"] != "ok":
+            yield windows[0] | {"n_snps": None}, {}
+            return
+        chrom, origin = windows[0]["chrom"], windows[0]["start"]
+        h = self.genome.region(chrom, origin, max(window["end"] for window in windows))
+        spans = [(window["start"] - origin, window["end"] - origin) for window in windows]
+        rows = [window | self._measure(h.window(*span)) for window, span in zip(windows, spans, strict=True)]
+        wanted = [span for span, row in zip(spans, rows, strict=True) if row["status"] == "ok"]
+        results = self.task.store_windows(self.processor, h, wanted)
+        for row in rows:
+            stored = {}
+            if row["status"] == "ok":
+                place = f"{chrom}:{row['start'] + 1}-{row['end']}"
+                with located(place), plugins.blamed(f"{self.processor.class_name} failed"):
+                    stored = finished(next(results), self.processor, self._rate(row))
+            yield row, stored
+
+    def _measure(self, h: Haplotypes) -> dict[str, Any]:
+        enough = h.n_sites >= self.settings.min_snps_per_window and self.snp_rule.accepts(h)
+        return extremes.measure(h) | {"status": "ok" if enough else "too_few_snps"}
+
+    def _rate(self, window: dict[str, Any]) -> float | None:
+        """In cM/Mb."""
+        if self.settings.recombination_map is None:
+            return None
+        start, end = self.genome.centimorgans(window["chrom"], np.array([window["start"], window["end"]]))
+        return (end - start) / (window["end"] - window["start"]) * 1e6
+
+
+def _stretches(windows: list[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
+    """Runs of windows, each of which starts within the one before."""
+    run: list[dict[str, Any]] = []
+    for window in windows:
+        if run and not (
+            window["status"] == run[-1]["status"] == "ok"
+            and window["chrom"] == run[-1]["chrom"]
+            and run[-1]["start"] <= window["start"] < run[-1]["end"]
+            and window["start"] - run[0]["start"] < STRETCH
+        ):
+            yield run
+            run = []
+        run.append(window)
+    if run:
+        yield run
+
+
+def write_account(folder: Path, genome: "Genome", selection: Selection, statuses: Counter[str]) -> None:
+    """`genome.json`: the samples used, and the sites and windows left out, by reason."""
+    account = {"format": 1, "selection": plain(selection), "sites": genome.site_counts, "windows": statuses}
+    files.write_json(folder / "genome.json", account)

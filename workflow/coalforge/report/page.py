@@ -1,0 +1,55 @@
+"""One HTML file that opens offline. Its figures are saved beside it too, as PDF and PNG."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import jinja2
+import pandas as pd
+from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Plot:
+    """`name` is the stem of its files."""
+
+    name: str
+    figure: Figure
+    caption: str
+
+
+@dataclass(frozen=True)
+class Section:
+    """All text is shown as text, never read as HTML. A section with `alert` is marked as a warning."""
+
+    title: str
+    paragraphs: Sequence[str] = field(default_factory=list)
+    tables: Sequence[pd.DataFrame] = field(default_factory=list)
+    plots: Sequence[Plot] = field(default_factory=list)
+    listing: str = ""
+    alert: bool = False
+
+
+def write_report(folder: Path, title: str, subtitle: str, sections: Sequence[Section]) -> None:
+    """Write `report.html` and `figures/` in `folder`."""
+    (folder / "figures").mkdir(parents=True)
+    images = {}
+    for plot in (plot for section in sections for plot in section.plots):
+        png = folder / "figures" / f"{plot.name}.png"
+        plot.figure.savefig(png, dpi=160)
+        plot.figure.set_layout_engine("none")
+        plot.figure.savefig(png.with_suffix(".pdf"), dpi=300, metadata={"CreationDate": None})
+        images[plot.name] = (base64.b64encode(png.read_bytes()).decode(), round(100 * plot.figure.get_figwidth()))
+    templates = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
+    templates.filters["cell"] = _cell
+    page = templates.get_template("page.html").render(title=title, subtitle=subtitle, sections=sections, images=images)
+    (folder / "report.html").write_text(page, encoding="utf-8")
+
+
+def _cell(value: object) -> str:
+    if pd.isna(value):
+        return ""
+    if isinstance(value, float):
+        return f"{value:,.0f}" if 1000 <= abs(value) < 1e10 else f"{value:.3g}"
+    return f"{value:,}" if isinstance(value, int) else str(value)

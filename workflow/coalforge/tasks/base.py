@@ -1,0 +1,74 @@
+"""What the stages ask of a task. This half imports no torch; the other half is its `Estimator`."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from coalforge.datasets.chunks import Record
+from coalforge.genomes.settings import GenomeSettings
+from coalforge.haplotypes import Arrays, Haplotypes, Needs, Sampling
+from coalforge.processors import BaseProcessor
+from coalforge.simulators import BaseSimulator
+from coalforge.training.settings import TrainingSettings
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import tskit
+
+    from coalforge.genomes.genome import Genome
+    from coalforge.report.page import Section
+    from coalforge.tasks.estimator import Estimator
+    from coalforge.tasks.results import Results
+
+
+class Task:
+    """A target, a head, a loss, metrics, and the columns of a prediction."""
+
+    # Whether the targets come from the true trees.
+    needs_trees: ClassVar[bool] = False
+    training_settings: ClassVar[type[TrainingSettings]] = TrainingSettings
+    prediction_settings: ClassVar[type[GenomeSettings]] = GenomeSettings
+    # Raise a stage's number when a change to this task's code changes what that stage makes.
+    code_versions: ClassVar[dict[str, int]] = {}
+
+    def targets(self, simulator: BaseSimulator, processor: BaseProcessor) -> dict[str, Any]:
+        """What a model must know of its targets, as JSON. Refuses parts that do not suit the task."""
+        raise NotImplementedError
+
+    def trains_on_vcf(self, training: Any) -> bool:
+        """Whether training, with these settings, reads the windows of the user's VCF."""
+        return False
+
+    def needs(self, processor: BaseProcessor, prediction: Any) -> Needs:
+        """What a VCF must offer for this prediction."""
+        return processor._needs()
+
+    def store(
+        self, processor: BaseProcessor, h: Haplotypes, trees: "tskit.TreeSequence | None", rng: np.random.Generator
+    ) -> Arrays:
+        """What a chunk of features holds for one simulation, beside its labels."""
+        return processor._store(h, trees if processor._needs().trees else None)
+
+    def windows(
+        self, genome: "Genome", sampling: Sampling, processor: BaseProcessor, prediction: Any
+    ) -> "pd.DataFrame":
+        """The regions of a VCF to extract: `chrom`, `start`, `end` and `status`."""
+        return genome.windows(sampling.sequence_length, prediction.step or sampling.sequence_length)
+
+    def store_windows(
+        self, processor: BaseProcessor, h: Haplotypes, windows: Sequence[tuple[int, int]]
+    ) -> Iterator[Arrays]:
+        """What a chunk holds for each window of a stretch of a VCF."""
+        return processor._store_along(h, windows)
+
+    def input_shape(self, processor: BaseProcessor, record: Record, tables: Arrays) -> tuple[int, ...]:
+        """The shape of one example, as the network gets it."""
+        return processor._features(record.arrays, tables).shape
+
+    def estimator(self) -> "type[Estimator]":
+        raise NotImplementedError
+
+    def sections(self, results: "Results") -> "list[Section]":
+        """The task's part of the report, the answer first."""
+        raise NotImplementedError

@@ -1,0 +1,69 @@
+"""`model.json`: everything about a model but its tensors."""
+
+import dataclasses
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from coalforge.core import files
+from coalforge.core.errors import InputError
+from coalforge.datasets.extremes import Extremes
+from coalforge.haplotypes import Sampling
+from coalforge.simulators.base import SnpRule
+
+FORMAT = 1
+
+
+@dataclass
+class Card:
+    """
+    Attributes:
+        processor, network, observation, training: those blocks of the config, with every value resolved.
+        plugins: the name and SHA-256 of each plugin file that the processor or the network needs.
+        targets: what `Task.targets` gave.
+        extremes: of the training and validation simulations.
+        history: the losses of each epoch, and the best epoch.
+        fitted: what else the task learnt in training, such as a calibration.
+    """
+
+    task: str
+    seed: int
+    sampling: Sampling
+    snp_rule: SnpRule
+    processor: dict[str, Any]
+    network: dict[str, Any]
+    observation: dict[str, Any]
+    training: dict[str, Any]
+    plugins: dict[str, str]
+    targets: dict[str, Any]
+    input_shape: list[int] = field(default_factory=list)
+    extremes: Extremes = field(default_factory=Extremes)
+    split_sizes: dict[str, int] = field(default_factory=dict)
+    history: dict[str, Any] = field(default_factory=dict)
+    fitted: dict[str, Any] = field(default_factory=dict)
+    versions: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> Self:
+        typed = {
+            "sampling": Sampling(**values["sampling"]),
+            "snp_rule": SnpRule(*values["snp_rule"]),
+            "extremes": Extremes(**values["extremes"]),
+        }
+        return cls(**(values | typed))
+
+    def save(self, folder: Path) -> None:
+        files.write_json(folder / "model.json", {"format": FORMAT, **dataclasses.asdict(self)})
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        path = folder / "model.json"
+        if not path.is_file():
+            raise InputError(f"no model.json in {folder.absolute()}. A model is a folder such as results/NAME/model")
+        try:
+            values = files.read_json(path)
+            files.require_format(path, values.pop("format"), FORMAT)
+            return cls.from_json(values)
+        except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
+            raise InputError(f"{path} is damaged, or is not a coalforge model: {error}") from None

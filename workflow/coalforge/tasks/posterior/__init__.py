@@ -1,0 +1,46 @@
+"""The `posterior` task: the distribution of a simulator's parameters, given one region."""
+
+from typing import TYPE_CHECKING, Any
+
+from coalforge.core.errors import InputError
+from coalforge.core.settings import ExistingFile, key
+from coalforge.genomes.settings import GenomeSettings
+from coalforge.processors import BaseProcessor
+from coalforge.simulators import BaseSimulator
+from coalforge.tasks.base import Task
+
+if TYPE_CHECKING:
+    from coalforge.report.page import Section
+    from coalforge.tasks.estimator import Estimator
+    from coalforge.tasks.results import Results
+
+
+class PosteriorPrediction(GenomeSettings):
+    truth: ExistingFile | None = key(
+        None, "for a simulated VCF: a table of `chrom start end` and true parameters, which the report shows"
+    )
+
+
+class Posterior(Task):
+    prediction_settings = PosteriorPrediction
+
+    def targets(self, simulator: BaseSimulator, processor: BaseProcessor) -> dict[str, Any]:
+        if not simulator.parameters:
+            raise InputError("simulator: there is nothing to infer. Give a key a prior, such as [1000, 50000]")
+        for name in simulator.parameters:
+            if name not in simulator.all_priors:
+                raise InputError(f"simulator: the parameter {name} needs a key of that name, holding its prior")
+        return {"priors": {name: simulator.all_priors[name].as_config() for name in simulator.parameters}}
+
+    def estimator(self) -> "type[Estimator]":
+        from coalforge.tasks.posterior.estimator import PosteriorEstimator
+
+        return PosteriorEstimator
+
+    def sections(self, results: "Results") -> "list[Section]":
+        from coalforge.tasks.posterior.sections import sections
+
+        return sections(results)
+
+
+TASK = Posterior()

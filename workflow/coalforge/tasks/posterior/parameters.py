@@ -1,0 +1,35 @@
+"""The inferred parameters of a model."""
+
+from typing import cast
+
+import numpy as np
+
+from coalforge.core.priors import Prior, parse_prior
+from coalforge.tasks.card import Card
+
+
+def priors_of(card: Card) -> dict[str, Prior]:
+    return {name: cast(Prior, parse_prior(block)) for name, block in card.targets["priors"].items()}
+
+
+def summarise(draws: np.ndarray, names: list[str]) -> dict[str, np.ndarray]:
+    """The columns of a prediction, from draws of the shape `(regions, draws, parameters)`."""
+    median, low, high = np.quantile(draws, [0.5, 0.05, 0.95], axis=1, method="hazen")
+    summaries = {"mean": draws.mean(axis=1), "median": median, "q05": low, "q95": high}
+    return {f"{name}_{what}": values[:, i] for i, name in enumerate(names) for what, values in summaries.items()}
+
+
+def r_squared(truth: np.ndarray, estimate: np.ndarray) -> float | None:
+    """The share of the truth's variance that the estimate explains; None if the truth does not vary."""
+    if np.ptp(truth) == 0:
+        return None
+    return float(1 - np.mean((estimate - truth) ** 2) / np.var(truth))
+
+
+def coverage(ranks: np.ndarray, level: float) -> float:
+    """The share of truths within the central interval of `level` per cent.
+
+    A rank is the share of draws below the truth. One that lies just on the interval's edge counts half.
+    """
+    excess = np.round(np.abs(ranks - 0.5) - level / 200, 9)
+    return float(np.mean(np.heaviside(-excess, 0.5)))

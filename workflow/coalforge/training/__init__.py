@@ -1,0 +1,1 @@
+"""The training loop: devices, checkpoints and early stopping. `settings` imports no torch."""

@@ -1,0 +1,33 @@
+REPORT = RUN.stage("report", "reports", "result")
+
+
+rule report:
+    """Draw the report."""
+    input:
+        ancient(REPORT.inputs),
+    output:
+        directory(REPORT.output),
+    log:
+        REPORT.log,
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=REPORT.mem_mb,
+        runtime=REPORT.runtime,
+    shell:
+        REPORT.shell
+
+
+if RUN.report:
+
+    rule publish:
+        """Copy the results from the store to results/<name>/."""
+        localrule: True
+        input:
+            ancient(RUN.to_publish()),
+        output:
+            RUN.published(),
+        conda:
+            ENVIRONMENT
+        shell:
+            RUN.command("publish") + " " + RUN.report
