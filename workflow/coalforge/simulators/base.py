@@ -1,6 +1,6 @@
 """What every simulator is: priors, and a way to make one region from a draw."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
@@ -66,6 +66,14 @@ class Scenario(NamedTuple):
     n_simulations: int
 
 
+def apportion(total: int, weights: Sequence[int]) -> list[int]:
+    """`total` shared out in proportion to `weights`, with at least 1 for each."""
+    shares = [max(1, total * weight // sum(weights)) for weight in weights]
+    while sum(shares) < total:
+        shares[max(range(len(shares)), key=lambda i: weights[i] / (shares[i] + 1))] += 1
+    return shares
+
+
 class BaseSimulator(Part):
     """Inherit from this, list your keys in `default_config`, and write `simulate(self, values, rng)`.
 
@@ -116,6 +124,11 @@ class BaseSimulator(Part):
     def snp_rule(self) -> SnpRule:
         """Draws that fail this are drawn again, so windows of a VCF must pass it too."""
         return SnpRule()
+
+    @property
+    def components(self) -> list["BaseSimulator"]:
+        """The simulators whose code `run` calls."""
+        return [self]
 
     def fetch(self) -> None:
         """Download what `run` needs. The workflow calls this before its jobs, which may have no network."""
