@@ -1,0 +1,197 @@
+"""Sweep statistics on a grid of windows across a locus."""
+
+import dataclasses
+import functools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+
+import numpy as np
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from coalforge.core.errors import InputError
+from coalforge.core.settings import Count, NonNegative, Share, key
+from coalforge.haplotypes import Arrays, Haplotypes, Needs, Sampling
+from coalforge.processors.base import BaseHaplotypeProcessor
+from coalforge.stats import catalogue
+from coalforge.stats.grid import Grid
+from coalforge.stats.normalisation import Moments, single_moments
+
+if TYPE_CHECKING:
+    import tskit
+
+SETS = {
+    "default": "dind dist_kurtosis dist_skew dist_var h1 h12 h2_h1 haf hapdaf_o hapdaf_s high_freq ihs isafe k_counts "
+    "low_freq max_fda nsl omega_max pi s_ratio tajima_d theta_h theta_w zns",
+    "diploshic": "pi fay_wu_h theta_h max_fda theta_w tajima_d k_counts h1 h12 h2_h1 zns omega_max dist_var dist_skew "
+    "dist_kurtosis",
+}
+FEWEST_LOCI_IN_STRATUM = 10
+
+# A SNP statistic is normalised by derived frequency, so each needs ancestral alleles here.
+_AS_FEATURES = catalogue.WINDOW_STATISTICS | {
+    name: dataclasses.replace(statistic, ancestral=True) for name, statistic in catalogue.SNP_STATISTICS.items()
+}
+_grid = functools.lru_cache(maxsize=16)(Grid)
+
+
+def _listed(value: Any) -> Any:
+    """One value, or several with commas between them, as a list."""
+    if isinstance(value, str):
+        return value.replace(",", " ").split()
+    return [value] if np.isscalar(value) else value
+
+
+def _canonical(names: list[str]) -> list[str]:
+    expanded = [member for name in names for member in (SETS[name].split() if name in SETS else [name])]
+    return list(dict.fromkeys(statistic.name for statistic in catalogue.look_up(expanded, _AS_FEATURES)))
+
+
+def _rising(values: list[Any]) -> list[Any]:
+    if (np.diff(values) <= 0).any():
+        raise InputError(f"expected each value to be above the one before, found {values}")
+    return values
+
+
+def _distinct(values: list[Any]) -> list[Any]:
+    if len(set(values)) < len(values):
+        raise InputError(f"expected each value once, found {values}")
+    return values
+
+
+Names = Annotated[list[str], Field(min_length=1), BeforeValidator(_listed), AfterValidator(_canonical)]
+Sizes = Annotated[list[Count], Field(min_length=1), BeforeValidator(_listed), AfterValidator(_distinct)]
+Centres = Annotated[list[Count], Field(min_length=1), BeforeValidator(_listed), AfterValidator(_rising)]
+Breakpoints = Annotated[list[NonNegative], BeforeValidator(_listed), AfterValidator(_rising)]
+
+
+class sweep_statistics(BaseHaplotypeProcessor):
+    """Statistics of a sweep in windows across the locus, of shape (window sizes, centres, statistics).
+
+    The network gets standard scores against the neutral training loci: a window statistic by its size and centre, and
+    a SNP statistic by its frequency bin, then averaged over the window. An undefined score becomes 0. Called on its
+    own, the processor gives the raw values, with NaN where one is undefined.
+    """
+
+    output_layout = "statistics_grid"
+    default_network = "SweepCNN1D"
+
+    stats: Names = key("default", "the statistics; `default` and `diploshic` each stand for a set")
+    locus_length: Count | None = key(None, "bases in a locus; by default, those of a simulation")
+    windows: Sizes = key([100_000], "window sizes, in bases")
+    step: Count = key(100_000, "bases between the centres of windows")
+    centres: Centres | None = key(None, "the centres themselves, in place of `step`")
+    flank_radius: Count | None = key(
+        None, "how far from a site `dind`, `beta` and their kin look; by default, a quarter of the smallest window"
+    )
+    r_bins: Breakpoints | None = key(
+        None, "breakpoints in cM/Mb: loci are normalised within these strata of recombination rate"
+    )
+    min_rate: NonNegative = key(0.0, "a locus that recombines less than this, in cM/Mb, is not predicted")
+    max_undefined: Share = key(0.1, "a locus with this share of undefined features, or more, is not predicted")
+
+    def _check(self) -> None:
+        if min(self.windows) < 2:
+            raise InputError("windows: a window needs at least 2 bases")
+        if self.locus_length is not None:
+            self._cells(self.locus_length)
+
+    def _cells(self, length: int) -> Grid:
+        """The statistics, window sizes and centres along the output's axes, for a locus of this length."""
+        if self.locus_length not in (None, length):
+            raise InputError(
+                f"locus_length: {self.locus_length} bases, but the regions have {length}. "
+                "Make the two equal, or leave out locus_length"
+            )
+        centres = self.centres or range(self.step // 2, length - self.step // 2 + 1, self.step)
+        if not centres:
+            raise InputError(f"step: {self.step} bases leaves no window in a locus of {length}. Lower it")
+        if centres[-1] > length:
+            raise InputError(f"centres: {centres[-1]} lies beyond the end of a locus of {length} bases")
+        radius = self.flank_radius or min(self.windows) // 4
+        return _grid(tuple(self.stats), tuple(self.windows), tuple(centres), length, radius)
+
+    def _shape(self, sampling: Sampling) -> tuple[int, ...]:
+        return self._cells(sampling.sequence_length).shape
+
+    def _needs(self) -> Needs:
+        chosen = [_AS_FEATURES[name] for name in self.stats]
+        return Needs(phase=any(s.phase for s in chosen), ancestral=any(s.ancestral for s in chosen))
+
+    def _require(self, phased: bool, polarised: bool) -> None:
+        """Refuse data that lack what the statistics need, and name the statistics that would work."""
+        catalogue.require([_AS_FEATURES[name] for name in self.stats], _AS_FEATURES, phased, polarised)
+
+    def _usable(self, data: "tskit.TreeSequence | Haplotypes") -> Haplotypes:
+        h = data if isinstance(data, Haplotypes) else Haplotypes.from_tree_sequence(data)
+        self._require(h.phased, h.polarised)
+        return catalogue.usable_sites(h).filled()
+
+    def compute(self, h: Haplotypes) -> np.ndarray:
+        return self._cells(h.sequence_length).raw(self._store(h))
+
+    def _store(self, h: Haplotypes, trees: "tskit.TreeSequence | None" = None) -> Arrays:
+        return next(self._store_along(h, [(0, h.sequence_length)]))
+
+    def _store_along(self, h: Haplotypes, windows: Sequence[tuple[int, int]]) -> Iterator[Arrays]:
+        lengths = sorted({int(end - start) for start, end in windows})
+        if len(lengths) > 1:
+            raise InputError(f"loci must be equally long, found {lengths[0]} and {lengths[-1]} bases")
+        for length in lengths:
+            yield from self._cells(length).records(self._usable(h), [int(start) for start, _ in windows])
+
+    def _fit(self, examples: Iterable[tuple[dict[str, Any], Arrays]]) -> Arrays:
+        """Means and deviations of the neutral loci, for each stratum. Those of all strata fill any gap."""
+        n_strata = len(self.r_bins or []) + 1
+        n_loci = np.zeros(n_strata, np.int64)
+        pooled = {"windows": Moments(), "sites": Moments()}
+        strata = {name: [Moments() for _ in range(n_strata)] for name in pooled}
+        for labels, stored in examples:
+            if labels.get("sweep", 0) == 0:
+                stratum = self._stratum(stored)
+                n_loci[stratum] += 1
+                for name, moments in (("windows", single_moments(stored["windows"])), ("sites", stored["moments"])):
+                    pooled[name].add(moments)
+                    strata[name][stratum].add(moments)
+        if n_loci.sum() < 2:
+            raise InputError(f"sweep_statistics needs at least 2 neutral loci to normalise by, found {n_loci.sum()}")
+        tables = {}
+        for name, moments in pooled.items():
+            fallback = moments.table()
+            own = [
+                stratum.table() if count >= FEWEST_LOCI_IN_STRATUM else fallback
+                for stratum, count in zip(strata[name], n_loci, strict=True)
+            ]
+            tables[name] = np.where(np.isnan(own), fallback, own)
+        return tables
+
+    def _stratum(self, stored: Arrays) -> int:
+        return int(np.searchsorted(self.r_bins, _rate(stored, "r_bins"))) if self.r_bins else 0
+
+    def _scores(self, stored: Arrays, tables: Arrays) -> np.ndarray:
+        """The features, with NaN where one is undefined."""
+        stratum = self._stratum(stored)
+        return self._cells(stored["length"].item()).scores(stored, tables["windows"][stratum], tables["sites"][stratum])
+
+    def _features(self, stored: Arrays, tables: Arrays) -> np.ndarray:
+        scores = self._scores(stored, tables)
+        scores[np.isnan(scores)] = 0
+        return scores
+
+    def _below_min_rate(self, stored: Arrays) -> bool:
+        return self.min_rate > 0 and _rate(stored, "min_rate") < self.min_rate
+
+    def _status(self, stored: Arrays, tables: Arrays) -> str:
+        if self._below_min_rate(stored):
+            return "low_recombination"
+        undefined = np.isnan(self._scores(stored, tables))
+        return "undefined_features" if undefined.any() and undefined.mean() >= self.max_undefined else "ok"
+
+
+def _rate(stored: Arrays, needed_by: str) -> float:
+    """In cM/Mb, rounded so that a rate that lies on a breakpoint stays there."""
+    if "rate" not in stored or np.isnan(stored["rate"]).any():
+        raise InputError(
+            f"{needed_by}: the recombination rate of a locus is unknown. A VCF needs `recombination_map`, "
+            "and a simulation the label `recombination_rate`"
+        )
+    return round(stored["rate"].item(), 6)

@@ -1,0 +1,84 @@
+"""Every statistic by name, what it needs of the data, and the calls that compute any mixture of them."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+import numpy as np
+
+from coalforge.core.errors import InputError, unknown
+from coalforge.haplotypes import Haplotypes
+from coalforge.stats import balancing, distances, diversity, ehh, flanks, homozygosity, isafe, linkage, neutrality
+from coalforge.stats.family import Options, SnpFamily, Spans, Statistic, WindowFamily
+
+_MODULES = (diversity, neutrality, homozygosity, distances, linkage, ehh, flanks, isafe, balancing)
+WINDOW_FAMILIES = [family for module in _MODULES for family in module.FAMILIES if isinstance(family, WindowFamily)]
+SNP_FAMILIES = [family for module in _MODULES for family in module.FAMILIES if isinstance(family, SnpFamily)]
+WINDOW_STATISTICS = {statistic.name: statistic for family in WINDOW_FAMILIES for statistic in family.statistics}
+SNP_STATISTICS = {statistic.name: statistic for family in SNP_FAMILIES for statistic in family.statistics}
+STATISTICS = WINDOW_STATISTICS | SNP_STATISTICS
+
+
+def look_up(names: Iterable[str], among: Mapping[str, Statistic], kind: str = "statistic") -> list[Statistic]:
+    """The statistics that these names or aliases stand for."""
+    aliases = {alias: statistic for statistic in among.values() for alias in statistic.aliases}
+    found = []
+    for name in names:
+        if name not in among and name not in aliases:
+            raise unknown(kind, name, among)
+        found.append(among.get(name) or aliases[name])
+    return found
+
+
+def require(chosen: Sequence[Statistic], among: Mapping[str, Statistic], phased: bool, polarised: bool) -> None:
+    """Refuse statistics that these data cannot give, and name those that they can."""
+    problems = []
+    if not phased and (names := [s.name for s in chosen if s.phase]):
+        problems.append(f"the data are not phased, which rules out {', '.join(names)}. Phase them")
+    if not polarised and (names := [s.name for s in chosen if s.ancestral]):
+        problems.append(
+            f"ancestral alleles are unknown, which rules out {', '.join(names)}. Give `ancestral` (a FASTA, AA or REF)"
+        )
+    if problems:
+        usable = [s.name for s in among.values() if (phased or not s.phase) and (polarised or not s.ancestral)]
+        remedy = f", or choose from those that still work: {', '.join(usable)}" if usable else ""
+        raise InputError("; and ".join(problems) + remedy)
+
+
+def usable_sites(h: Haplotypes) -> Haplotypes:
+    """The accessible sites at which both alleles are called."""
+    if h.n_haplotypes < 2:
+        raise InputError("statistics need at least 2 haplotypes, found 1")
+    if h.accessible is not None:
+        base = np.floor(h.positions)
+        h = h.take_sites(h.accessible_before(base + 1) > h.accessible_before(base))
+    return h.segregating()
+
+
+def is_complete(h: Haplotypes) -> np.ndarray:
+    """Whether each site is called in every haplotype."""
+    return h.called_counts() == h.n_haplotypes
+
+
+def complete_sites(h: Haplotypes) -> Haplotypes:
+    return h if h.missing is None else h.take_sites(is_complete(h))
+
+
+def window_values(h: Haplotypes, names: Sequence[str], windows: np.ndarray) -> np.ndarray:
+    """Statistics x windows, for `usable_sites`."""
+    complete = complete_sites(h)
+    values: dict[str, np.ndarray] = {}
+    for family in WINDOW_FAMILIES:
+        members = [statistic.name for statistic in family.statistics]
+        if not set(members).isdisjoint(names):
+            sites = h if family.reads_missing else complete
+            values.update(zip(members, family.compute(sites, Spans.of(sites, windows)), strict=True))
+    return np.array([values[name] for name in names]).reshape(len(names), len(windows))
+
+
+def snp_values(h: Haplotypes, names: Sequence[str], loci: Spans, options: Options) -> Iterator[np.ndarray]:
+    """Statistics x sites for each locus as if it stood alone, for `usable_sites` that are complete."""
+    families = [family for family in SNP_FAMILIES if any(statistic.name in names for statistic in family.statistics)]
+    members = [statistic.name for family in families for statistic in family.statistics]
+    streams = [family.compute(h, loci, options) for family in families]
+    for size, *parts in zip(loci.stop - loci.first, *streams, strict=True):
+        values = dict(zip(members, (row for part in parts for row in part), strict=True))
+        yield np.array([values[name] for name in names]).reshape(len(names), size)

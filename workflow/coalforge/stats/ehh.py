@@ -1,0 +1,92 @@
+"""Long shared haplotypes: iHS (Voight et al. 2006), nSL (Ferrer-Admetlla et al. 2014), H-scan (Schlamp et al. 2016)."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from coalforge.haplotypes import Haplotypes
+from coalforge.stats import pbwt
+from coalforge.stats.family import Options, SnpFamily, Spans, Statistic, ratio
+
+LONG_STEP, LONGEST_STEP = 20_000, 200_000
+
+
+def _by_locus(rows: np.ndarray, focal: np.ndarray, loci: Spans) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Which of each locus's sites are focal, and their ragged rows."""
+    offset = 0
+    for first, stop in zip(loci.first, loci.stop, strict=True):
+        chosen = np.flatnonzero(focal[first:stop])
+        yield chosen, rows[offset : offset + len(chosen)]
+        offset += len(chosen)
+
+
+def _spread(values: np.ndarray, chosen: np.ndarray, n_sites: int) -> np.ndarray:
+    out = np.full((len(values), n_sites), np.nan)
+    out[:, chosen] = values
+    return out
+
+
+def ehh_steps(h: Haplotypes) -> np.ndarray:
+    """The distance from each site to the next: in cM if `h` has a map, shrunk if long, and NaN if very long."""
+    bases = np.diff(h.positions)
+    if h.genetic_positions is None:
+        steps = np.minimum(bases, LONG_STEP)
+    else:
+        steps = np.diff(h.genetic_positions) * (LONG_STEP / np.maximum(bases, LONG_STEP))
+    return np.where(bases > LONGEST_STEP, np.nan, steps)
+
+
+def ihs_and_delta(integrals: np.ndarray) -> np.ndarray:
+    ancestral, derived = np.where(integrals > 0, integrals, np.nan).T
+    return np.stack([np.log(derived / ancestral), np.abs(derived - ancestral)])
+
+
+def _ihs(h: Haplotypes, loci: Spans, options: Options) -> Iterator[np.ndarray]:
+    n, counts = h.n_haplotypes, h.derived_counts()
+    focal = 20 * np.minimum(counts, n - counts) >= n
+    rows = pbwt.ehh_integrals(h.alleles, n, focal, ehh_steps(h), loci.first, loci.stop, options.include_edges)
+    for (chosen, integrals), size in zip(_by_locus(rows, focal, loci), loci.stop - loci.first, strict=True):
+        yield _spread(ihs_and_delta(integrals), chosen, size)
+
+
+def _pairs(carriers: np.ndarray | int) -> np.ndarray:
+    return np.multiply(carriers, carriers - 1) // 2
+
+
+def nsl(sums: np.ndarray, counts: np.ndarray, n: int) -> np.ndarray:
+    return np.log(ratio(sums[:, 1], _pairs(counts)) / ratio(sums[:, 0], _pairs(n - counts)))
+
+
+def _nsl(h: Haplotypes, loci: Spans, options: Options) -> Iterator[np.ndarray]:
+    n, counts = h.n_haplotypes, h.derived_counts()
+    focal = 20 * counts >= n
+    kept = np.flatnonzero(focal)
+    first, stop = np.searchsorted(kept, [loci.first, loci.stop])
+    rows = pbwt.tract_sums(h.alleles[kept], n, np.arange(len(kept)), np.stack([first - 1, stop]), first, stop)
+    for (chosen, sums), low, high in zip(_by_locus(rows, focal, loci), loci.first, loci.stop, strict=True):
+        yield _spread(nsl(sums, counts[low + chosen], n)[None], chosen, high - low)
+
+
+def hscan(sums: np.ndarray, counts: np.ndarray, n: int) -> np.ndarray:
+    return (sums[:, 0] + sums[:, 1] - _pairs(counts) - _pairs(n - counts)) / _pairs(n)
+
+
+def _hscan(h: Haplotypes, loci: Spans, options: Options) -> Iterator[np.ndarray]:
+    n, counts = h.n_haplotypes, h.derived_counts()
+    walls = np.stack([h.accessible_before(loci.start) - 1, h.accessible_before(loci.end)])
+    rows = pbwt.tract_sums(h.alleles, n, h.accessible_before(h.positions), walls, loci.first, loci.stop)
+    for (chosen, sums), low in zip(_by_locus(rows, np.ones(h.n_sites, bool), loci), loci.first, strict=True):
+        yield hscan(sums, counts[low + chosen], n)[None]
+
+
+FAMILIES = (
+    SnpFamily(
+        (
+            Statistic("ihs", phase=True, ancestral=True, tail="both", by_frequency=True),
+            Statistic("delta_ihh", phase=True, by_frequency=True),
+        ),
+        _ihs,
+    ),
+    SnpFamily((Statistic("nsl", phase=True, ancestral=True, tail="both", by_frequency=True),), _nsl),
+    SnpFamily((Statistic("hscan", phase=True),), _hscan),
+)

@@ -1,0 +1,85 @@
+"""How a statistic is declared. A family is the statistics that one pass over the sites gives."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+
+from coalforge.haplotypes import Haplotypes
+
+
+class Tiling(NamedTuple):
+    """The windows in which a scan computes a statistic."""
+
+    size: int
+    step: int
+    unit: Literal["bases", "sites"] = "bases"
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """A name, whether it needs phase and ancestral alleles, and how a scan places and ranks it.
+
+    `tail` is where selection puts a value. `by_frequency` values are ranked as scores within their frequency bin.
+    """
+
+    name: str
+    phase: bool = False
+    ancestral: bool = False
+    tail: Literal["high", "low", "both"] = "high"
+    tiling: Tiling | None = None
+    by_frequency: bool = False
+    aliases: tuple[str, ...] = ()
+
+
+class Spans(NamedTuple):
+    """Intervals `[start, end)` of a region, their sites `[first, stop)` and their accessible bases."""
+
+    start: np.ndarray
+    end: np.ndarray
+    first: np.ndarray
+    stop: np.ndarray
+    length: np.ndarray
+
+    @classmethod
+    def of(cls, h: Haplotypes, intervals: Any) -> Self:
+        start, end = np.asarray(intervals).reshape(-1, 2).T
+        length = end - start if h.accessible is None else h.accessible_before(end) - h.accessible_before(start)
+        return cls(start, end, np.searchsorted(h.positions, start), np.searchsorted(h.positions, end), length)
+
+    def per_base(self, totals: np.ndarray) -> np.ndarray:
+        return ratio(totals, self.length)
+
+
+class Options(NamedTuple):
+    include_edges: bool = False
+    flank_radius: float = 25_000
+
+
+@dataclass(frozen=True)
+class WindowFamily:
+    """`compute(h, windows)` gives statistics x windows. A window's values must not depend on the others.
+
+    Every site of `h` segregates. It has no missing call, unless the family `reads_missing`.
+    """
+
+    statistics: tuple[Statistic, ...]
+    compute: Callable[[Haplotypes, Spans], np.ndarray]
+    reads_missing: bool = False
+
+
+@dataclass(frozen=True)
+class SnpFamily:
+    """`compute(h, loci, options)` yields statistics x sites for each locus, as if that locus stood alone.
+
+    Every site of `h` segregates and is fully called. Neither the starts nor the ends of the loci ever fall.
+    """
+
+    statistics: tuple[Statistic, ...]
+    compute: Callable[[Haplotypes, Spans, Options], Iterator[np.ndarray]]
+
+
+def ratio(numerator: Any, denominator: Any) -> np.ndarray:
+    """The quotient, or NaN where the denominator is not positive."""
+    return numerator / np.where(denominator > 0, denominator, np.nan)

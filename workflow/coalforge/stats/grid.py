@@ -1,0 +1,163 @@
+"""A locus as a grid of windows x statistics, kept in a form that can be normalised later, without its sites.
+
+The edges of the windows cut the locus into segments. A record holds:
+
+- `length`, of the locus;
+- `windows`: statistics x windows, the raw window statistics;
+- `counts`, `sums`: statistics x segments x frequency bins, of the raw SNP statistics;
+- `moments`: their `binned_moments` over the whole locus.
+"""
+
+import functools
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from coalforge.core.jit import kernel
+from coalforge.haplotypes import Arrays, Haplotypes
+from coalforge.stats import catalogue
+from coalforge.stats.family import Options, Spans, ratio
+from coalforge.stats.normalisation import N_BINS, binned_moments, frequency_bins
+
+_LOCI_AT_ONCE = 128
+
+
+@dataclass(frozen=True)
+class Grid:
+    """What the cells of a `(sizes, centres, statistics)` array are."""
+
+    statistics: tuple[str, ...]
+    sizes: tuple[int, ...]
+    centres: tuple[int, ...]
+    length: int
+    flank_radius: int
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return len(self.sizes), len(self.centres), len(self.statistics)
+
+    @property
+    def cell_names(self) -> list[str]:
+        """`<statistic>_<size>_<centre>` for each cell, in the order of the flattened array."""
+        cells = itertools.product(self.sizes, self.centres, self.statistics)
+        return [f"{name}_{size}_{centre}" for size, centre, name in cells]
+
+    @functools.cached_property
+    def windows(self) -> np.ndarray:
+        """`(start, end)` for each size and centre, clipped to the locus."""
+        cells = itertools.product(self.sizes, self.centres)
+        return np.clip([(centre - size // 2, centre + size // 2) for size, centre in cells], 0, self.length)
+
+    @functools.cached_property
+    def _edges(self) -> np.ndarray:
+        return np.unique(np.append(self.windows, [0, self.length]))
+
+    @functools.cached_property
+    def _by_site(self) -> np.ndarray:
+        return np.array([name in catalogue.SNP_STATISTICS for name in self.statistics])
+
+    def records(self, h: Haplotypes, starts: Sequence[int]) -> Iterator[Arrays]:
+        """The record of the locus at each start. Overlapping loci share work, and get the bits they would alone.
+
+        `h` holds only usable, complete sites.
+        """
+        known: dict[tuple[int, int], np.ndarray] = {}
+        for batch, on_map in self._batches(h, starts):
+            part = h.take_sites(slice(*np.searchsorted(h.positions, [batch[0], batch[-1] + self.length])))
+            known = {window: values for window, values in known.items() if window[0] >= batch[0]}
+            window_values = self._window_values(part, batch, known)
+            site_summaries = self._site_summaries(part if on_map else part.replace(genetic_positions=None), batch)
+            for values, summary in zip(window_values, site_summaries, strict=True):
+                yield {"length": np.array([self.length]), "windows": values, **summary}
+
+    def _batches(self, h: Haplotypes, starts: Sequence[int]) -> Iterator[tuple[list[int], bool]]:
+        """Runs of overlapping loci, and whether their map is uneven."""
+        batch: list[int] = []
+        on_map = False
+        for start in starts:
+            uneven = _has_uneven_map(h, *np.searchsorted(h.positions, [start, start + self.length]))
+            if batch and (uneven != on_map or len(batch) == _LOCI_AT_ONCE or not 0 <= start - batch[-1] < self.length):
+                yield batch, on_map
+                batch = []
+            batch.append(start)
+            on_map = uneven
+        if batch:
+            yield batch, on_map
+
+    def _window_values(
+        self, h: Haplotypes, starts: list[int], known: dict[tuple[int, int], np.ndarray]
+    ) -> list[np.ndarray]:
+        names = list(itertools.compress(self.statistics, ~self._by_site))
+        wanted = [[(low, high) for low, high in (self.windows + start).tolist()] for start in starts]
+        new = sorted(set(itertools.chain(*wanted)) - set(known))
+        values = catalogue.window_values(h, names, np.array(new, np.int64).reshape(-1, 2)).astype(np.float32)
+        known.update(zip(new, values.T, strict=True))
+        return [np.stack([known[window] for window in windows], axis=1) for windows in wanted]
+
+    def _site_summaries(self, h: Haplotypes, starts: list[int]) -> Iterator[Arrays]:
+        names = list(itertools.compress(self.statistics, self._by_site))
+        loci = Spans.of(h, [(start, start + self.length) for start in starts])
+        bins = frequency_bins(h.derived_counts(), h.n_haplotypes)
+        streams = catalogue.snp_values(h, names, loci, Options(include_edges=True, flank_radius=self.flank_radius))
+        for values, start, first, stop in zip(streams, starts, loci.first, loci.stop, strict=True):
+            if "delta_ihh" in names and h.genetic_positions is not None:
+                values[names.index("delta_ihh")] /= _mean_rate(h.positions[first:stop], h.genetic_positions[first:stop])
+            counts, sums = _binned_sums(
+                values, bins[first:stop], np.searchsorted(h.positions, start + self._edges) - first
+            )
+            yield {
+                "counts": counts.astype(np.min_scalar_type(counts.max(initial=0))),
+                "sums": sums.astype(np.float32),
+                "moments": binned_moments(values, bins[first:stop]).astype(np.float32),
+            }
+
+    def raw(self, record: Arrays) -> np.ndarray:
+        """The grid of raw values. A SNP statistic's is its mean over the window."""
+        return self._arranged(record["windows"], record["sums"], record["counts"])
+
+    def scores(self, record: Arrays, window_table: np.ndarray, site_table: np.ndarray) -> np.ndarray:
+        """The grid of standard scores, from the means and deviations of each window, and of each frequency bin."""
+        mean, deviation = site_table[:, :, None]
+        defined = ~np.isnan(mean)
+        sums = np.where(defined, (record["sums"] - record["counts"] * mean) / deviation, 0)
+        return self._arranged((record["windows"] - window_table[0]) / window_table[1], sums, record["counts"] * defined)
+
+    def _arranged(self, window_values: np.ndarray, sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        by_segment = np.stack([sums.sum(axis=2, dtype=np.float64), counts.sum(axis=2)])
+        total, count = (by_segment[:, :, None] * self._covers).sum(axis=3)
+        grid = np.empty((len(self.statistics), len(self.windows)))
+        grid[self._by_site], grid[~self._by_site] = ratio(total, count), window_values
+        return grid.T.astype(np.float32, order="C").reshape(self.shape)
+
+    @functools.cached_property
+    def _covers(self) -> np.ndarray:
+        """Windows x segments."""
+        return (self.windows[:, :1] <= self._edges[:-1]) & (self._edges[1:] <= self.windows[:, 1:])
+
+
+def _mean_rate(positions: np.ndarray, cm: np.ndarray) -> float:
+    return (cm[-1] - cm[0]) / (positions[-1] - positions[0])
+
+
+def _has_uneven_map(h: Haplotypes, first: int, stop: int) -> bool:
+    """An even map says no more than the positions do. Leaving it out gives a simulation its VCF's very bits."""
+    if h.genetic_positions is None or stop - first < 3 or h.positions[first] == h.positions[stop - 1]:
+        return False
+    positions, cm = h.positions[first:stop], h.genetic_positions[first:stop]
+    line = (positions - positions[0]) * _mean_rate(positions, cm)
+    return bool(np.abs(cm - cm[0] - line).max() > 1e-8 * line[-1])
+
+
+@kernel
+def _binned_sums(values: np.ndarray, bins: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    shape = (len(values), len(edges) - 1, N_BINS)
+    counts, sums = np.zeros(shape, np.int64), np.zeros(shape)
+    for row in range(len(values)):
+        for segment in range(len(edges) - 1):
+            for site in range(edges[segment], edges[segment + 1]):
+                if not np.isnan(values[row, site]):
+                    counts[row, segment, bins[site]] += 1
+                    sums[row, segment, bins[site]] += values[row, site]
+    return counts, sums

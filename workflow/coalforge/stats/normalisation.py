@@ -1,0 +1,56 @@
+"""Means and deviations that are gathered piece by piece, and the frequency bins of Voight et al. (2006)."""
+
+import numpy as np
+
+from coalforge.core.jit import kernel
+from coalforge.stats.family import ratio
+
+N_BINS = 50
+
+
+def frequency_bins(counts: np.ndarray, n: int) -> np.ndarray:
+    """The bin of each derived count, from 0. Bins are equally wide and closed on the right."""
+    return (N_BINS * counts - 1) // n
+
+
+@kernel
+def binned_moments(values: np.ndarray, bins: np.ndarray) -> np.ndarray:
+    """3 x statistics x bins: the number of values that are not NaN, their mean, and their squared deviations."""
+    out = np.zeros((3, len(values), N_BINS))
+    for row in range(len(values)):
+        for site in range(len(bins)):
+            if not np.isnan(values[row, site]):
+                out[0, row, bins[site]] += 1
+                out[1, row, bins[site]] += values[row, site]
+        for b in range(N_BINS):
+            out[1, row, b] /= max(out[0, row, b], 1)
+        for site in range(len(bins)):
+            if not np.isnan(values[row, site]):
+                deviation = values[row, site] - out[1, row, bins[site]]
+                out[2, row, bins[site]] += deviation * deviation
+    return out
+
+
+def single_moments(values: np.ndarray) -> np.ndarray:
+    """The moments of cells that hold one value each, or NaN."""
+    defined = ~np.isnan(values)
+    return np.stack([defined, np.where(defined, values, 0), np.zeros(values.shape)])
+
+
+class Moments:
+    """Running moments of an array of cells, merged as by Chan, Golub and LeVeque (1979)."""
+
+    def __init__(self) -> None:
+        self.count = self.mean = self.squares = np.zeros(())
+
+    def add(self, moments: np.ndarray) -> None:
+        count, mean, squares = moments.astype(np.float64)
+        shift, share = mean - self.mean, count / np.maximum(self.count + count, 1)
+        self.squares = self.squares + squares + shift * shift * share * self.count
+        self.mean = self.mean + shift * share
+        self.count = self.count + count
+
+    def table(self) -> np.ndarray:
+        """The means and the deviations. Both are NaN for fewer than 2 values, or no spread beyond rounding."""
+        deviation = np.sqrt(ratio(self.squares, self.count - 1))
+        return np.where(deviation > 1e-9 * np.abs(self.mean), [self.mean, deviation], np.nan)
