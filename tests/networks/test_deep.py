@@ -100,6 +100,17 @@ def test_every_weight_has_a_gradient(pair):
     assert [name for name, weights in network.named_parameters() if not weights.grad.abs().sum() > 0] == []
 
 
+@pytest.mark.parametrize("pair", FOUR)
+def test_mixed_precision_agrees_on_a_long_region(pair):
+    h = region("haploid", rate=3e-5)
+    assert h.n_sites > 1000
+    network, x = layers(pair, [h], 1000), batch(pair, [h], 1000)
+    with torch.autocast("cpu", torch.bfloat16):
+        rough = network(x)
+    rough.sum().backward()
+    torch.testing.assert_close(rough.float(), network(x), rtol=0, atol=0.01)
+
+
 def test_rows_that_pad_a_smaller_population_are_not_read():
     regions = ragged("unequal")
     network, x = layers("CNN, mean", regions), batch("CNN, mean", regions)
@@ -160,8 +171,8 @@ def test_density_is_standardised_by_the_first_training_examples():
     density = snps.Density()
     lengths, distances = torch.randint(1000, (density.EXAMPLES,)), torch.rand(density.EXAMPLES) / 1e4
     scaled = density(lengths, distances)
-    torch.testing.assert_close(scaled.mean(0), torch.zeros(2), rtol=0, atol=0.01)
-    torch.testing.assert_close(scaled.std(0), torch.ones(2), rtol=0, atol=0.01)
+    logs = torch.stack([lengths + 1, distances], dim=1).log()
+    torch.testing.assert_close(4 * torch.sinh(scaled / 4), (logs - logs.mean(0)) / logs.std(0), rtol=1e-3, atol=1e-3)
     density(lengths * 9, distances * 9)
     loaded = snps.Density().eval()
     loaded.load_state_dict(density.state_dict())

@@ -56,8 +56,12 @@ class Packing:
 
     def mean(self, x: Tensor) -> Tensor:
         """Each example's mean of `(slots, channels)` over its real SNPs; 0 if it has none."""
-        totals = x.new_zeros(len(self.lengths), x.shape[1]).index_add(0, self.example, self.blank(x))
-        return totals / self.lengths.clamp(min=1)[:, None]
+        return group_sums(self.blank(x), self.example, len(self.lengths)) / self.lengths.clamp(min=1)[:, None]
+
+
+def group_sums(x: Tensor, groups: Tensor, n_groups: int) -> Tensor:
+    """Sum the rows of `x` by group, in float32: in mixed precision a long sum would stop growing."""
+    return torch.zeros(n_groups, x.shape[1], device=x.device).index_add(0, groups, x.float())
 
 
 class Convolution(nn.Conv2d):

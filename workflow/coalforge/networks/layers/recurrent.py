@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from coalforge.haplotypes import Sampling
 from coalforge.networks.layers import snps
-from coalforge.networks.layers.packing import Packing
+from coalforge.networks.layers.packing import Packing, group_sums
 
 UNITS = 84
 SNP_WIDTH = 64
@@ -56,8 +56,7 @@ class SnpReader(nn.Module):
         spare = len(steps) * longest
         run = packing.example * longest + packing.rank * steps[packing.example] // lengths[packing.example]
         run = torch.where(packing.real, run, spare)
-        totals = embedded.new_zeros(spare + 1, SNP_WIDTH).index_add(0, run, embedded)
-        means = totals / torch.bincount(run, minlength=spare + 1).clamp(min=1)[:, None]
+        means = group_sums(embedded, run, spare + 1) / torch.bincount(run, minlength=spare + 1).clamp(min=1)[:, None]
         return means[:spare].view(len(steps), longest, SNP_WIDTH), steps
 
 

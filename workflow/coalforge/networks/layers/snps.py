@@ -54,7 +54,7 @@ def linkage(genotypes: Tensor, packing: Packing, gametes: bool) -> Tensor:
 
 
 class Density(nn.Module):
-    """The logs of a region's number of SNPs and of their mean distance, standardised.
+    """The logs of a region's number of SNPs and of their mean distance, standardised, with the tails drawn in.
 
     The means and deviations are those of the first training examples, and are saved with the weights.
     """
@@ -75,6 +75,6 @@ class Density(nn.Module):
             sums = torch.stack([known, logs, logs.square()]).sum(1)
             self.moments += sums * (self.moments[0] < self.EXAMPLES)
         mean, square = self.moments[1:] / self.moments[0].clamp(min=1)
-        # Where every training matrix is full, the number of SNPs has no spread; floor and limit keep the result tame.
+        # Where every training matrix is full, the number of SNPs has no spread; the floor and asinh keep others tame.
         deviation = (square - mean.square()).clamp(min=0.01).sqrt()
-        return ((logs - mean) / deviation).clamp(-8, 8) * known
+        return 4 * torch.asinh((logs - mean) / deviation / 4) * known
