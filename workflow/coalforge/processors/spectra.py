@@ -41,7 +41,11 @@ class BaseSpectrumProcessor(BaseHaplotypeProcessor):
         else:
             samples = genealogy.sample_layout(ts)[0]
             spectrum = ts.allele_frequency_spectrum(
-                [samples[group] for group in groups], edges, "branch", span_normalise=False, polarised=self.polarised
+                [samples[group] for group in groups],
+                edges,
+                mode="branch",
+                span_normalise=False,
+                polarised=self.polarised,
             )
         return self._finish(spectrum, h, groups).astype(np.float32)
 
