@@ -83,7 +83,7 @@ def test_strata_and_their_fallback():
 
 
 def test_status():
-    p = processors.build(GRID | {"min_rate": 0.5})
+    p = processors.build(GRID | {"min_rate": 0.5, "stats": "pi,h12,nsl,zns"})
     records = [p._store(locus(seed)) | {"rate": np.array([1.0])} for seed in range(6)]
     tables = p._fit(({}, record) for record in records)
     empty = p._store(locus(0).take_sites(slice(0))) | {"rate": np.array([1.0])}

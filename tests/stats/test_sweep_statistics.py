@@ -155,7 +155,7 @@ def test_what_a_statistic_says_it_does_not_need_does_not_change_it():
 
     def values(genotypes):
         h = Haplotypes(genotypes, x, 60_000)
-        by_window = stats.window_statistics(h, WINDOW_STATISTICS, [(0, 500), (0, 2_000), (5_000, 60_000)])
+        by_window = stats.window_statistics(h, WINDOW_STATISTICS, [*zip(x[:20], x[3:23], strict=True), (5_000, 60_000)])
         return {**by_window, **stats.snp_statistics(h, SNP_STATISTICS, include_edges=True)}
 
     plain = values(g)
