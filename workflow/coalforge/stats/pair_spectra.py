@@ -25,8 +25,9 @@ class PairSites:
         self.counts = bits.row_sums(alleles)
         self.positions = positions
         self.windows = (positions // window_size).astype(np.int64)
-        self.n_haplotypes, self.window_size, self.length = n_haplotypes, window_size, length
-        self.n_windows = -(-length // window_size)
+        self.n_haplotypes, self.window_size = n_haplotypes, window_size
+        self.edges = np.append(np.arange(0, length, window_size), length)
+        self.n_windows = len(self.edges) - 1
 
     @cached_property
     def _all_sites(self) -> np.ndarray:
@@ -109,17 +110,14 @@ def _spectra(sites: tuple, all_sites: np.ndarray, pairs: np.ndarray, scales: np.
     n_windows, n = all_sites.shape[0] - 1, all_sites.shape[1]
     size = n_windows * n
     # The last row is repeated, so the right edge needs no branch.
-    both = np.empty((n_windows + 1 + scales.max(), n), np.int32)
-    both[: n_windows + 1], both[n_windows + 1 :] = all_sites, all_sites[n_windows]
-    fixed = np.zeros_like(both)
-    for s in range(len(counts)):
-        fixed[windows[s] + 1, 0] += 1
+    both = all_sites[np.minimum(np.arange(n_windows + 1 + scales.max()), n_windows)]
+    n_sites = np.bincount(windows, minlength=n_windows)
     sums = np.empty((2, both.size), np.int32)
-    total, start, differ, agree = both.ravel(), fixed.ravel(), sums[0], sums[1]
+    total, differ, agree = both.ravel(), sums[0], sums[1]
     largest = np.int32(0)
     for p in range(len(pairs)):
-        for i in range(len(differ)):
-            differ[i] = start[i]
+        differ[:] = 0
+        differ[n : size + n : n] = n_sites
         for w in range(rows.shape[1]):
             word = rows[pairs[p, 0], w] ^ rows[pairs[p, 1], w]
             while word:

@@ -1,24 +1,25 @@
 """The histories on which Korfmann et al. (2026, PNAS 123:e2518956123) train and test times of coalescence."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 
-from coalforge.core import seeds
 from coalforge.core.errors import InputError
 from coalforge.core.priors import Prior, Rate, Size, within
 from coalforge.core.settings import Count, key
-from coalforge.simulators.base import BaseSimulator, Samples
+from coalforge.simulators.base import Samples
+from coalforge.simulators.coalescent import BaseCoalescent, coalesce, one_population
 
 if TYPE_CHECKING:
     import msprime
     import tskit
 
-# The zigzag of Schiffels and Durbin (2014, Nature Genetics 46:919): the rates of a tooth's two slopes.
+# Each swing of the sawtooth has two slopes. These are their growth rates, before scaling.
 _STEEP, _GENTLE = 6437.7516497364, 378.691273513906
 
 
-class Constant(BaseSimulator):
+class Constant(BaseCoalescent):
     """One population of constant size. Every value is fixed unless you give it a prior."""
 
     samples: Samples = key({"pop": 25}, "the population's name, and its number of diploids")
@@ -28,34 +29,10 @@ class Constant(BaseSimulator):
     mutation_rate: Rate = key(1.29e-8, "per base and generation")
 
     def _check(self) -> None:
-        if len(self.samples) != 1:
-            raise InputError(f"samples: this model has one population, found {', '.join(self.samples)}")
+        self._check_samples()
 
-    def demography(self, values: dict[str, Any]) -> "msprime.Demography":
-        import msprime
-
-        demography = msprime.Demography()
-        demography.add_population(name=next(iter(self.samples)), initial_size=values["pop_size"])
-        return demography
-
-    def ancestry_model(self, values: dict[str, Any]) -> Any:
-        return "hudson"
-
-    def simulate(self, values: dict[str, Any], rng: np.random.Generator) -> "tskit.TreeSequence":
-        import msprime
-
-        ts = msprime.sim_ancestry(
-            self.samples,
-            demography=self.demography(values),
-            model=self.ancestry_model(values),
-            sequence_length=self.sequence_length,
-            recombination_rate=values["recombination_rate"],
-            random_seed=seeds.msprime_seed(rng),
-            record_provenance=False,
-        )
-        return msprime.sim_mutations(
-            ts, rate=values["mutation_rate"], random_seed=seeds.msprime_seed(rng), record_provenance=False
-        )
+    def build_demography(self, values: Mapping[str, Any]) -> "msprime.Demography":
+        return one_population(next(iter(self.samples)), [0], [values["pop_size"]])
 
 
 class Sawtooth(Constant):
@@ -63,8 +40,8 @@ class Sawtooth(Constant):
 
     magnitude: Size = key(3, "divides the growth rates: the larger it is, the smaller the swings")
 
-    def demography(self, values: dict[str, Any]) -> "msprime.Demography":
-        demography = super().demography(values)
+    def build_demography(self, values: Mapping[str, Any]) -> "msprime.Demography":
+        demography = super().build_demography(values)
         for tooth in range(6):
             scale = values["magnitude"] * 10 ** (4 + tooth)
             sign = (-1) ** tooth
@@ -88,7 +65,7 @@ class Island(Constant):
         if len(self.samples) < 2:
             raise InputError(f"samples: this model needs two demes or more, found {', '.join(self.samples)}")
 
-    def demography(self, values: dict[str, Any]) -> "msprime.Demography":
+    def build_demography(self, values: Mapping[str, Any]) -> "msprime.Demography":
         import msprime
 
         demography = msprime.Demography()
@@ -101,10 +78,10 @@ class Island(Constant):
 class HardSweep(Constant):
     """A sweep that has just fixed in a population of constant size, by msprime's `SweepGenicSelection`."""
 
-    selection_coefficient: Size = key(0.1, "msprime's s")
+    selection_coefficient: Size = key(0.1, "msprime's s: the advantage of a homozygote, twice the `s` of `Sweeps`")
     position: Rate = key({"uniform": [0.25, 0.75], "infer": False}, "the selected site, as a share of the length")
 
-    def ancestry_model(self, values: dict[str, Any]) -> Any:
+    def simulate(self, values: dict[str, Any], rng: np.random.Generator) -> "tskit.TreeSequence":
         import msprime
 
         sweep = msprime.SweepGenicSelection(
@@ -114,4 +91,12 @@ class HardSweep(Constant):
             s=values["selection_coefficient"],
             dt=1e-6,
         )
-        return [sweep, "hudson"]
+        return coalesce(
+            self.samples,
+            values["mutation_rate"],
+            rng,
+            demography=self.build_demography(values),
+            model=[sweep, "hudson"],
+            sequence_length=self.sequence_length,
+            recombination_rate=values["recombination_rate"],
+        )
