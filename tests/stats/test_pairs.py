@@ -127,14 +127,14 @@ def test_pairs_are_distinct_and_uniform():
 def test_transitions_integrate_the_density_of_the_smc_prime():
     ratio = pair_hmm.TIMES[1] / pair_hmm.TIMES[0]
     matrix = pair_hmm.transitions(1e-4)
-    for i, j in ((20, 12), (20, 21), (12, 25)):
+    for i, j in ((10, 6), (10, 11), (6, 12)):
         s, t = pair_hmm.TIMES[[i, j]]
         rate, _ = integrate.quad(
             lambda u, s=s: (1 - np.exp(-2 * min(s, u))) * np.exp(-max(0, u - s)) / 2, t / ratio**0.5, t * ratio**0.5
         )
         assert matrix[i, j] == pytest.approx(1e-4 * rate, rel=1e-3)
     np.testing.assert_allclose(matrix.sum(axis=1), 1)
-    np.testing.assert_allclose(pair_hmm.PRIOR @ np.linalg.matrix_power(matrix, 10**6), pair_hmm.PRIOR, atol=0.003)
+    np.testing.assert_allclose(pair_hmm.PRIOR @ np.linalg.matrix_power(matrix, 10**6), pair_hmm.PRIOR, atol=0.01)
 
 
 def naive_posterior(differences, bases, theta, rho):

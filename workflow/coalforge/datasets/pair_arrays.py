@@ -21,7 +21,7 @@ FORMAT = 1
 SCALES = (2, 8, 32, 64)
 NAMES = ("X.npy", "y.npy", "pairs.npy", "meta.json")
 # X is made and written in pieces of about this size, which stay in the processor's cache.
-BUFFER_BYTES = 2**20
+BUFFER_BYTES = 2**22
 
 
 @dataclass(frozen=True)

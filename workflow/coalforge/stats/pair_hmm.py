@@ -13,8 +13,8 @@ from numba.extending import intrinsic
 
 from coalforge.core.jit import kernel
 
-N_STATES = 32
-_BOUNDS = np.geomspace(1e-3, 16, N_STATES + 1)
+N_STATES = 16
+_BOUNDS = np.geomspace(1.5e-3, 12, N_STATES + 1)
 TIMES = np.sqrt(_BOUNDS[:-1] * _BOUNDS[1:])
 # The first state reaches down to 0, and the last has no end.
 _EDGES = np.concatenate([[0], _BOUNDS[1:-1], [np.inf]])
@@ -68,84 +68,83 @@ def posterior(
     which, count = np.nonzero(seen)
     log_emission = count[:, None] * np.log(TIMES) - theta * levels[which, None] * TIMES
     emissions = np.maximum(np.exp(log_emission - log_emission.max(axis=1, keepdims=True)), FLOOR).astype(np.float32)
-    moments = np.array([np.log(TIMES), np.log(TIMES) ** 2, TIMES], np.float32)
-    out = np.empty((len(rhos), len(differences), len(bases) // steps_per_window, 4), np.float32)
-    for rho, sums in zip(rhos, out, strict=True):
-        _decode(row, emissions, transitions(rho).astype(np.float32), PRIOR.astype(np.float32), moments, sums)
-    out[..., 1] = np.sqrt(np.maximum(out[..., 1] - out[..., 0] ** 2, 0))
-    np.log(out[..., 2], out=out[..., 2])
-    return out.transpose(1, 2, 0, 3)
+    moments = np.column_stack([np.ones(N_STATES), np.log(TIMES), np.log(TIMES) ** 2, TIMES]).astype(np.float32)
+    shape = (len(differences), len(bases) // steps_per_window)
+    out = np.empty((len(rhos), 4, *shape), np.float32)
+    for rho, own in zip(rhos, out, strict=True):
+        weights, likelihoods = np.zeros((*shape, N_STATES), np.float32), np.empty(shape)
+        _decode(row, emissions, transitions(rho).astype(np.float32), weights, likelihoods)
+        sums = np.moveaxis(weights @ moments, 2, 0)
+        mean, square, time = (moment / sums[0] for moment in sums[1:])
+        own[:] = mean, np.sqrt(np.maximum(square - mean**2, 0)), np.log(time), np.log(likelihoods)
+    return out.transpose(2, 3, 0, 1)
 
 
 @intrinsic
-def _step(typing_context: Any, before: Any, matrix: Any, emission: Any, after: Any) -> Any:
-    """Set `after` to `before @ matrix` times `emission`, scaled to sum to 1, and return the sum that it had.
+def _step(typing_context: Any, table: Any, before: Any, matrix: Any, emissions: Any, emission: Any, after: Any) -> Any:
+    """Set `table[after]` to `table[before] @ matrix * emissions[emission]`, scaled to sum to 1. Returns the old sum.
 
-    All states sit in vector registers, which numba's loops do not achieve: they take three times as long.
+    All states sit in vector registers, which numba's own loops do not arrange. Arrays are float32, in C order.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         states, index = ir.VectorType(ir.FloatType(), N_STATES), ir.IntType(32)
-        before, matrix, emission, after = (
-            context.make_array(kind)(context, builder, value).data
+        table, before, matrix, emissions, emission, after = (
+            context.make_array(kind)(context, builder, value).data if isinstance(kind, types.Array) else value
             for kind, value in zip(signature.args, arguments, strict=True)
         )
 
-        def row(array: Any, i: int) -> Any:
-            return builder.bitcast(builder.gep(array, [index(i * N_STATES)]), states.as_pointer())
+        def row(array: Any, i: Any) -> Any:
+            return builder.gep(builder.bitcast(array, states.as_pointer()), [i])
 
         def shuffled(vector: Any, order: list[int]) -> Any:
             return builder.shuffle_vector(vector, vector, ir.VectorType(index, N_STATES)(order))
 
         fast, halves = ("contract", "nsz"), [states(None), states(None)]
-        for i in range(N_STATES):
-            weight = builder.insert_element(states(None), builder.load(builder.gep(before, [index(i)])), index(0))
+        vector = builder.bitcast(row(table, before), table.type)
+        for i in map(index, range(N_STATES)):
+            weight = builder.insert_element(states(None), builder.load(builder.gep(vector, [i])), index(0))
             term = builder.fmul(shuffled(weight, [0] * N_STATES), builder.load(row(matrix, i), align=4), flags=fast)
-            halves[i % 2] = builder.fadd(halves[i % 2], term, flags=fast)
-        total = product = builder.fmul(builder.fadd(*halves), builder.load(row(emission, 0), align=4))
-        for distance in (16, 8, 4, 2, 1):
+            halves = [halves[1], builder.fadd(halves[0], term, flags=fast)]
+        total = product = builder.fmul(builder.fadd(*halves), builder.load(row(emissions, emission), align=4))
+        for distance in (8, 4, 2, 1):
             total = builder.fadd(total, shuffled(total, [i ^ distance for i in range(N_STATES)]))
-        builder.store(builder.fdiv(product, total), row(after, 0), align=4)
+        builder.store(builder.fdiv(product, total), row(table, after), align=4)
         return builder.extract_element(total, index(0))
 
-    return types.float32(before, matrix, emission, after), generate
+    return types.float32(table, before, matrix, emissions, emission, after), generate
 
 
 @kernel(fastmath=True)
 def _decode(
-    rows: np.ndarray, emissions: np.ndarray, matrix: np.ndarray, prior: np.ndarray, moments: np.ndarray, out: np.ndarray
+    rows: np.ndarray, emissions: np.ndarray, matrix: np.ndarray, weights: np.ndarray, likelihoods: np.ndarray
 ) -> None:
-    """Forward and backward. `rows` names each step's emission. `out` gets three moments and the log likelihood."""
-    n_steps, n_windows = rows.shape[1], out.shape[1]
+    """Forward and backward. `rows` names each step's emission.
+
+    Each window gets the posterior of its states, up to a factor, and its term of the likelihood.
+    """
+    n_steps, n_windows = rows.shape[1], weights.shape[1]
     per_window = n_steps // n_windows
-    transposed = np.ascontiguousarray(matrix.T)
-    inverse = np.float32(1) / emissions
+    transposed, inverse = matrix.T.copy(), np.float32(1) / emissions
     forward = np.empty((n_steps + 1, N_STATES), np.float32)
     backward = np.ones((n_steps + 1, N_STATES), np.float32)
-    forward[0] = prior
-    likelihood = np.empty(n_steps)
+    forward[0] = PRIOR
+    forward_sums, backward_sums = np.ones(n_steps + 1, np.float32), np.empty(n_steps, np.float32)
     for p in range(len(rows)):
         # Neither pass waits for the other, so the processor overlaps them.
         for t in range(n_steps):
             u = n_steps - 1 - t
-            likelihood[t] = _step(forward[t], matrix, emissions[rows[p, t]], forward[t + 1])
-            _step(backward[u + 1], transposed, emissions[rows[p, u]], backward[u])
+            forward_sums[t] = _step(forward, t, matrix, emissions, rows[p, t], t + 1)
+            backward_sums[u] = _step(backward, u + 1, transposed, emissions, rows[p, u], u)
         for k in range(n_windows):
-            first = second = mean = np.float32(0)
-            product = 1.0
+            scale, likelihood = np.float32(1), 1.0
             for t in range(k * per_window, (k + 1) * per_window):
-                total = a = b = c = np.float32(0)
-                e = np.uint64(rows[p, t])
-                for s in range(np.uint64(moments.shape[1])):
-                    # Both passes hold this step's emission.
-                    weight = forward[np.uint64(t + 1), s] * inverse[e, s] * backward[np.uint64(t), s]
-                    total += weight
-                    a += weight * moments[0, s]
-                    b += weight * moments[1, s]
-                    c += weight * moments[2, s]
-                first += a / total
-                second += b / total
-                mean += c / total
-                product *= likelihood[t]
-            out[p, k, 0], out[p, k, 1], out[p, k, 2] = first / per_window, second / per_window, mean / per_window
-            out[p, k, 3] = np.log(product)
+                # Both passes hold this step's emission. `scale` gives each step of a window the same total.
+                window, step, row = np.uint64(k), np.uint64(t), np.uint64(rows[p, t])
+                for s in range(np.uint64(weights.shape[2])):
+                    weights[p, window, s] += (
+                        scale * forward[step + np.uint64(1), s] * inverse[row, s] * backward[step, s]
+                    )
+                scale *= forward_sums[t + 1] / backward_sums[t]
+                likelihood *= forward_sums[t]
+            likelihoods[p, k] = likelihood
