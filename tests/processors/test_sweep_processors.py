@@ -1,8 +1,8 @@
-import naive_sweeps as naive
 import numpy as np
 import pandas as pd
 import pytest
 
+import naive_sweeps as naive
 from coalforge import Haplotypes, InputError, processors, sorting, stats
 from coalforge.haplotypes import Needs
 from coalforge.stats.catalogue import SNP_STATISTICS, STATISTICS

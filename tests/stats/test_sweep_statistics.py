@@ -2,11 +2,11 @@ import itertools
 import subprocess
 import sys
 
-import naive_sweeps as naive
 import numpy as np
 import pandas as pd
 import pytest
 
+import naive_sweeps as naive
 from coalforge import Haplotypes, InputError, stats
 from coalforge.stats.catalogue import SNP_STATISTICS, WINDOW_STATISTICS
 from coalforge.stats.normalisation import Moments, binned_moments, frequency_bins

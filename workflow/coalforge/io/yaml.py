@@ -68,7 +68,7 @@ def load_yaml(path: Path) -> Any:
         raise InputError(f"{path}{line}: {error.problem}{hint}") from None
     except yaml.reader.ReaderError:
         raise InputError(f"{path} is not plain text; save it as UTF-8") from None
-    except (ValueError, KeyError, AttributeError, RecursionError) as error:  # how PyYAML fails on bad tags and depth
+    except (ValueError, LookupError, AttributeError, RecursionError) as error:  # how PyYAML fails on bad tags and depth
         raise InputError(f"{path} is not valid YAML: {error}") from None
     _require_small(path, document)
     return document

@@ -3,13 +3,11 @@
 import os
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import torch
 
 from coalforge import tasks
 from coalforge.core import files
@@ -25,27 +23,9 @@ from coalforge.pipeline import vcf
 from coalforge.pipeline.deliver import deliver
 from coalforge.tasks.card import Card
 from coalforge.tasks.estimator import Estimator
+from coalforge.tasks.inference import inference, restore
 from coalforge.tasks.tables import read_table
 from coalforge.tasks.windows import Extracted
-from coalforge.training.devices import choose_device
-
-
-def restore(folder: Path) -> Estimator:
-    card = Card.load(folder)
-    return tasks.get(card.task).estimator().restore(card, folder)
-
-
-@contextmanager
-def inference(estimator: Estimator) -> Iterator[None]:
-    """On a GPU if there is one, and otherwise with the threads of training, so that the digits repeat."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(estimator.card.training["threads"])
-    estimator.to(choose_device("cpu" if estimator.card.training["accelerator"] == "cpu" else "auto"))
-    try:
-        with torch.no_grad():
-            yield
-    finally:
-        torch.set_num_threads(threads)
 
 
 def predict_into(

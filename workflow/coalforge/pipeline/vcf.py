@@ -14,7 +14,6 @@ from coalforge.core.parts import plain
 from coalforge.datasets import extremes
 from coalforge.datasets.chunks import Record
 from coalforge.datasets.observation import Observation
-from coalforge.genomes.check import Selection, check_genome
 from coalforge.genomes.settings import GenomeSettings
 from coalforge.haplotypes import Arrays, Haplotypes, Needs, Sampling
 from coalforge.pipeline.features import finished
@@ -23,6 +22,7 @@ from coalforge.simulators.base import SnpRule
 from coalforge.tasks import Task
 
 if TYPE_CHECKING:
+    from coalforge.genomes.check import Selection
     from coalforge.genomes.genome import Genome
 
 # Overlapping windows are read, and processed, together up to this length.
@@ -36,7 +36,9 @@ def check_vcf(
     sampling: Sampling,
     observation: Observation,
     seed: int,
-) -> Selection:
+) -> "Selection":
+    from coalforge.genomes.check import check_genome
+
     processor._check_genetic_map(settings.recombination_map is not None)
     return check_genome(settings, sampling, needs, seed, observation)
 
@@ -111,7 +113,7 @@ def _stretches(windows: list[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
         yield run
 
 
-def write_account(folder: Path, genome: "Genome", selection: Selection, statuses: Counter[str]) -> None:
+def write_account(folder: Path, genome: "Genome", selection: "Selection", statuses: Counter[str]) -> None:
     """`genome.json`: the samples used, and the sites and windows left out, by reason."""
     account = {"format": 1, "selection": plain(selection), "sites": genome.site_counts, "windows": statuses}
     files.write_json(folder / "genome.json", account)

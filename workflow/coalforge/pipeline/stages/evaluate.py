@@ -3,7 +3,7 @@
 from coalforge.core import files
 from coalforge.pipeline.job import Job
 from coalforge.pipeline.sources import open_splits
-from coalforge.pipeline.trained import inference, restore
+from coalforge.tasks.inference import inference, restore
 
 
 def evaluate(job: Job) -> None:

@@ -4,7 +4,8 @@ from coalforge import tasks
 from coalforge.genomes.check import Selection
 from coalforge.pipeline.job import Job
 from coalforge.pipeline.sources import open_windows
-from coalforge.pipeline.trained import predict_into, restore
+from coalforge.pipeline.trained import predict_into
+from coalforge.tasks.inference import restore
 
 
 def predict(job: Job) -> None:

@@ -1,0 +1,1 @@
+"""From VCFs to `Haplotypes`: the choice of samples, the checks, and the windows."""
