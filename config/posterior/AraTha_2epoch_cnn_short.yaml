@@ -1,0 +1,27 @@
+# AraTha_2epoch_cnn.yaml on 4 kb and fewer simulations: a quick look at what the network learns.
+# docs/networks.md gives its accuracy. 
+name: AraTha_2epoch_cnn_short
+task: posterior
+
+simulator:
+  class_name: AraTha_2epoch
+  samples: {SouthMiddleAtlas: 10}
+  sequence_length: 4000
+  mutation_rate: 1.5e-8
+  recombination_rate: 1.5e-8
+
+processor:
+  class_name: cnn_extract
+  n_snps: 700
+  maf_thresh: 0
+
+embedding_network:
+  class_name: ExchangeableCNN
+
+dataset:
+  n_simulations: 5000
+  train_ratio: 0.8
+
+training:
+  batch_size: 32
+  max_epochs: 10
