@@ -117,6 +117,13 @@ class sweep_statistics(BaseHaplotypeProcessor):
         chosen = [_AS_FEATURES[name] for name in self.stats]
         return Needs(phase=any(s.phase for s in chosen), ancestral=any(s.ancestral for s in chosen))
 
+    def _check_genetic_map(self, given: bool) -> None:
+        if not given and (self.r_bins or self.min_rate):
+            raise InputError(
+                f"{'r_bins' if self.r_bins else 'min_rate'} needs the recombination rate of each locus of the VCF. "
+                "Give `recombination_map`"
+            )
+
     def _require(self, phased: bool, polarised: bool) -> None:
         """Refuse data that lack what the statistics need, and name the statistics that would work."""
         catalogue.require([_AS_FEATURES[name] for name in self.stats], _AS_FEATURES, phased, polarised)
