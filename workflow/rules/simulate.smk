@@ -14,3 +14,16 @@ rule simulate:
         runtime=SIMULATE.runtime,
     shell:
         SIMULATE.shell
+
+
+if RUN.export:
+
+    rule export:
+        """Write the simulations to the folder of `coalforge simulate`. It names no output, which Snakemake would delete."""
+        localrule: True
+        input:
+            ancient(RUN.to_export()),
+        conda:
+            ENVIRONMENT
+        shell:
+            RUN.command("export") + " " + str(RUN.export_plan)

@@ -115,7 +115,7 @@ def _parse(lines: list[str], command: _Command, length: int | None, ploidy: int)
     if (genotypes > 1).any():
         raise InputError("found alleles other than 0 and 1. msms writes them at a selected site; run it without -Smark")
     if any(size % ploidy for size in command.sizes):
-        raise InputError(f"{' + '.join(map(str, command.sizes))} haplotypes do not make individuals of ploidy {ploidy}")
+        raise InputError(f"{' + '.join(map(str, command.sizes))} haplotypes do not fit ploidy: {ploidy}")
     names = [f"pop_{i}" for i, size in enumerate(command.sizes) for _ in range(size)]
     return Haplotypes(
         genotypes.reshape(n, len(fractions)).T,

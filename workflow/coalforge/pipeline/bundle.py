@@ -11,6 +11,8 @@ from coalforge.io.yaml import load_yaml
 
 _PACKAGE = Path(__file__).parents[1]
 ROOT = _PACKAGE / "bundle" if (_PACKAGE / "bundle").is_dir() else _PACKAGE.parents[1]
+# The environment variable in which `coalforge simulate` gives the Snakefile its folder.
+EXPORT_TO = "COALFORGE_EXPORT_TO"
 
 
 def become_snakemake(config: Path, flags: Sequence[str]) -> NoReturn:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import coalforge
 from coalforge.core import files
 from coalforge.core.errors import InputError
-from coalforge.pipeline import inventory, lock, resources
+from coalforge.pipeline import bundle, inventory, lock, resources
 from coalforge.pipeline.graph import Graph
 from coalforge.pipeline.stages import publish
 from coalforge.pipeline.store import Store
@@ -40,7 +40,8 @@ class Run:
     takes all it needs from the settings frozen in the store.
 
     Attributes:
-        report: the key of the experiment's report; None in a cluster job.
+        report: the key of the experiment's report; None in a cluster job, and in an export.
+        export: the plan of `coalforge simulate`; None in any other run.
     """
 
     experiment: "Experiment"
@@ -50,12 +51,15 @@ class Run:
         self.store = Store()
         self.graph = Graph(self.store)
         self.report: str | None = None
+        self.export: dict[str, Any] | None = None
+        self.export_plan = self.store.root / "export.json"
         if workflow.is_main_process:
             with _plain_errors():
                 self._plan()
 
     def _plan(self) -> None:
         from coalforge.pipeline.config import read_experiment
+        from coalforge.pipeline.exports import plan_export
         from coalforge.pipeline.plan import Planner
 
         log = logging.getLogger("coalforge")
@@ -65,20 +69,28 @@ class Run:
         paths = self.workflow.overwrite_configfiles or [QUICK_START]
         if len(paths) > 1:
             raise InputError("an experiment is one YAML file; give --configfile only one")
-        self.experiment = read_experiment(Path(paths[0]), self.workflow.config_settings.config)
-        self._planner = Planner(self.experiment, self.graph, self.workflow.resource_settings.cores)
-        self.report = self._planner.report()
+        overrides, cores = self.workflow.config_settings.config, self.workflow.resource_settings.cores
+        if folder := os.environ.get(bundle.EXPORT_TO):
+            self.export, simulator = plan_export(Path(paths[0]), overrides, Path(folder), self.graph, cores)
+            self._purpose, self._simulators = f"an export to {folder}", [simulator]
+            return
+        self.experiment = read_experiment(Path(paths[0]), overrides)
+        planner = Planner(self.experiment, self.graph, cores)
+        self.report = planner.report()
+        self._purpose, self._simulators = f"the experiment {self.experiment.name}", planner.simulators
 
     def start(self) -> None:
         """Called before the first job, and never in a dry run."""
         with _plain_errors():
-            self._lock = lock.take(self.store, f"the experiment {self.experiment.name}", not self.workflow.local_exec)
+            self._lock = lock.take(self.store, self._purpose, not self.workflow.local_exec)
             if self.workflow.local_exec:
                 lock.own_local_jobs()
             self.store.freeze()
             if self.report:
                 files.write_text(publish.stamp(self.store, self.report).with_name(inventory.LATEST_RUN), self.report)
-            for simulator in self._planner.simulators:
+            if self.export:
+                files.write_json(self.export_plan, self.export)
+            for simulator in self._simulators:
                 simulator.fetch()
             if self._uses_conda:
                 with files.atomic(self.store.root / "library") as folder:
@@ -99,6 +111,10 @@ class Run:
         assert self.report is not None
         report = self.store.result("reports", self.report)
         return [str(path) for path in (report, *self.graph.inputs(report))]
+
+    def to_export(self) -> list[str]:
+        assert self.export is not None
+        return [str(path) for _, path, _, _ in self.export["pieces"]]
 
     def stage(self, script: str, kind: str, name: str) -> "Stage":
         return Stage(self, script, self.store.folder(kind, "{key}") / name)

@@ -55,21 +55,9 @@ class Planner:
         return self._add("reports", settings | {"plugins": self.experiment.plugins})
 
     def simulations(self, scenario: Scenario, trees: bool) -> str:
-        settings = {
-            "seed": self.experiment.seed,
-            "scenario": scenario.name,
-            "simulator": scenario.simulator.as_config(),
-            "simulator_version": scenario.simulator.code_version,
-            "sampling": dataclasses.asdict(scenario.simulator.sampling),
-            "trees": trees,
-            "plugins": self._plugins(scenario.simulator),
-        }
-        key = self.graph.store.add("simulations", settings)
         self.simulators.append(scenario.simulator)
-        self.graph.chunk_sizes[key] = self.experiment.dataset.chunk_size or chunking.default_size(
-            scenario.n_simulations, scenario.simulator.sampling.sequence_length, self.local_cores
-        )
-        return key
+        seed, chunk_size = self.experiment.seed, self.experiment.dataset.chunk_size
+        return add_simulations(self.graph, scenario, seed, trees, chunk_size, self.local_cores)
 
     def _features(self, scenario: Scenario) -> str:
         experiment = self.experiment
@@ -155,18 +143,40 @@ class Planner:
             "task": self.experiment.task_name,
             "processor": processor.as_config(),
             "processor_version": processor.code_version,
-            "plugins": self._plugins(processor),
+            "plugins": _plugins(processor),
         }
 
     def _model_plugins(self) -> list[Path]:
-        return self._plugins(self.experiment.processor, self.experiment.network)
-
-    def _plugins(self, *parts: Part) -> list[Path]:
-        """The plugin files in which these parts are defined."""
-        return list(dict.fromkeys(path for part in parts if (path := plugins.source(part.defining_class))))
+        return _plugins(self.experiment.processor, self.experiment.network)
 
     def _add(self, kind: str, settings: dict[str, Any]) -> str:
         return self.graph.store.add(kind, settings | {"task_version": self.experiment.task.code_versions.get(kind, 1)})
+
+
+def add_simulations(
+    graph: Graph, scenario: Scenario, seed: int, trees: bool, chunk_size: int | None, local_cores: int | None
+) -> str:
+    """The key of a scenario's simulations."""
+    simulator = scenario.simulator
+    settings = {
+        "seed": seed,
+        "scenario": scenario.name,
+        "simulator": simulator.as_config(),
+        "simulator_version": sum(part.code_version for part in simulator.components),
+        "sampling": dataclasses.asdict(simulator.sampling),
+        "trees": trees,
+        "plugins": _plugins(*simulator.components),
+    }
+    key = graph.store.add("simulations", settings)
+    graph.chunk_sizes[key] = chunk_size or chunking.default_size(
+        scenario.n_simulations, simulator.sampling.sequence_length, local_cores
+    )
+    return key
+
+
+def _plugins(*parts: Part) -> list[Path]:
+    """The plugin files in which these parts are defined."""
+    return list(dict.fromkeys(path for part in parts if (path := plugins.source(part.defining_class))))
 
 
 def _require_same_kind(card: Card, parent: Card) -> None:

@@ -102,21 +102,23 @@ class BaseSimulator(Part):
         """Simulation `number` of a scenario. All its chance comes from `seed`."""
         if type(self).__call__ is not BaseSimulator.__call__:
             ts, theta = self(seed % (2**31 - 2) + 1)
-            return Simulation(ts, self.labels(self._keys | dict(zip(self.parameters, map(float, theta), strict=True))))
+            return Simulation(
+                ts, self.label_draw(self._keys | dict(zip(self.parameters, map(float, theta), strict=True)))
+            )
         rng, rule = np.random.default_rng(seed), self.snp_rule
         for rejected in range(MOST_DRAWS):
             values = self.draw(rng)
             ts = self.simulate(values, rng)
             if rule.min_snps == 0:
-                return Simulation(ts, self.labels(values))
+                return Simulation(ts, self.label_draw(values))
             if rule.accepts(Haplotypes.from_tree_sequence(ts)):
-                return Simulation(ts, self.labels(values) | {"rejected": rejected})
+                return Simulation(ts, self.label_draw(values) | {"rejected": rejected})
         raise InputError(
             f"min_snps: none of {MOST_DRAWS} draws had {rule.min_snps} SNPs with a minor allele frequency above "
             f"{rule.maf:g}. Lower min_snps, or raise sequence_length"
         )
 
-    def labels(self, values: Mapping[str, Any]) -> dict[str, Any]:
+    def label_draw(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """What is recorded of a draw. The rates, where known, are `mutation_rate` and `recombination_rate`."""
         return {name: value for name, value in values.items() if type(value) in (int, float)}
 

@@ -1,0 +1,108 @@
+"""The table that says what is known of each simulated file, and the note that an export leaves beside it."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from coalforge.core import files
+from coalforge.core.errors import InputError, located
+from coalforge.core.settings import NUMBER, parse_number
+
+TABLE = "labels.tsv"
+NOTE = "coalforge_export.json"
+NOTE_FORMAT = 1
+
+_ABSENT = ("", "na", "nan", ".")
+_TEXT = ("scenario", "simulation", "chromosome", "model")
+
+Labels = dict[str, Any]
+
+
+def as_table(rows: Sequence[Mapping[str, Any]]) -> str:
+    """Tab-separated text, with a line for each row."""
+    text = io.StringIO()
+    columns = list(dict.fromkeys(name for row in rows for name in row))
+    writer = csv.DictWriter(text, columns, restval="NA", delimiter="\t", lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue()
+
+
+def read_note(folder: Path) -> dict[str, Any] | None:
+    """What `coalforge simulate` recorded of the simulator, or None if it did not write this folder."""
+    if not (folder / NOTE).exists():
+        return None
+    if not (folder / TABLE).exists():
+        raise InputError(f"{folder} has no {TABLE}: its export did not finish. Run `coalforge simulate` again")
+    try:
+        note = files.read_json(folder / NOTE)
+    except ValueError:
+        raise InputError(f"{folder / NOTE} is damaged. Delete it, or export again") from None
+    files.require_format(folder / NOTE, note.get("format"), NOTE_FORMAT)
+    return note
+
+
+def label_replicates(path: Path, replicates: Mapping[str, int]) -> dict[tuple[str, int], Labels]:
+    """The labels of each replicate of each file, given their numbers by relative path. Replicates count from 1.
+
+    A row names a replicate, a file or a folder. Where several apply, the narrower one decides.
+    """
+    rows: dict[tuple[str, int | None], Labels] = {}
+    for line, row in _rows(path):
+        with located(f"{path}, line {line}"):
+            place = PurePosixPath(row.pop("file").replace("\\", "/")).as_posix()
+            labels = {name: _value(name, cell) for name, cell in row.items() if cell.lower() not in _ABSENT}
+            if (name := (place, labels.pop("replicate", None))) in rows:
+                raise InputError(f"{place} has an earlier row. Remove one, or tell them apart by a `replicate` column")
+            rows[name] = labels
+    unused, found = dict.fromkeys(rows), {}
+    for file, count in replicates.items():
+        folders = [file[:i] for i, letter in enumerate(file) if letter == "/"]
+        for replicate in range(1, count + 1):
+            fitting = [name for name in (*((f, None) for f in (*folders, file)), (file, replicate)) if name in rows]
+            if not fitting:
+                which = f"{file}, replicate {replicate} (they count from 1)" if count > 1 else file
+                raise InputError(f"{path} has no row for {which}. `file` is a path relative to the folder")
+            found[file, replicate] = {label: value for name in fitting for label, value in rows[name].items()}
+            for name in fitting:
+                unused.pop(name, None)
+    for place, number in unused:
+        which = place if number is None else f"{place}, replicate {number} (they count from 1)"
+        raise InputError(
+            f"{path} has a row for {which}, which is not among the simulations. Remove it, or restore that"
+        )
+    return found
+
+
+def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not plain text; save it as UTF-8") from None
+    numbered = {i: line for i, line in enumerate(lines, 1) if line.strip() and not line.startswith("#")}
+    table = zip(numbered, _split(list(numbered.values())), strict=True)
+    _, header = next(table, (0, []))
+    if "file" not in header or len(set(header)) < len(header):
+        raise InputError(f"{path}: the first line must name each column once, one of them `file`; found {header}")
+    for line, cells in table:
+        if len(cells) != len(header):
+            raise InputError(f"{path}, line {line}: expected {len(header)} columns, found {len(cells)}")
+        yield line, {name: cell for name, cell in zip(header, cells, strict=True) if name}
+
+
+def _split(lines: list[str]) -> Iterable[list[str]]:
+    delimiter = next((mark for mark in "\t," if lines and mark in lines[0]), " ")
+    for line in lines:
+        cells = next(csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=delimiter == " "))
+        yield [cell.strip() for cell in cells]
+
+
+def _value(name: str, cell: str) -> int | float | str:
+    value = parse_number(cell) if NUMBER.match(cell) and name not in _TEXT else cell
+    if name == "sweep" and value not in (0, 1):
+        raise InputError(f"sweep must be 0 or 1, found {cell!r}")
+    if name in ("mutation_rate", "recombination_rate") and (isinstance(value, str) or not 0 <= value <= 1):
+        raise InputError(f"{name} must be a number, per base and generation, found {cell!r}")
+    return value
