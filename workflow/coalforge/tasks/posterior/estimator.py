@@ -49,6 +49,10 @@ class PosteriorEstimator(Estimator):
     def forward(self, batch: Batch) -> torch.Tensor:
         return -self.flow.log_density(batch["theta"], self.embedding(batch["x"])).mean()
 
+    def after_training(self, validation: Prepared) -> None:
+        batches = (self.tensors(validation.stack(np.array(rows))) for rows in batched(range(len(validation)), 32))
+        self.flow.calibrate(torch.cat([self.flow.latent(b["theta"], self.embedding(b["x"])) for b in batches]))
+
     def draws(self, inputs: list[np.ndarray], n: int) -> np.ndarray:
         """`(regions, n, parameters)` in natural units."""
         if not inputs:

@@ -22,9 +22,12 @@ class Flow(nn.Module):
     Each layer starts as the identity, so an untrained flow is the prior.
     """
 
+    spread: torch.Tensor
+
     def __init__(self, n_parameters: int, context: int):
         super().__init__()
         self.n_parameters = n_parameters
+        self.register_buffer("spread", torch.ones(n_parameters))
         self.summary = nn.Sequential(nn.Linear(context, WIDTH), nn.SiLU(), nn.Linear(WIDTH, WIDTH))
         order = torch.arange(n_parameters)
         spline = {"univariate": MonotonicRQSTransform, "shapes": [(BINS,), (BINS,), (BINS - 1,)]}
@@ -49,8 +52,21 @@ class Flow(nn.Module):
             z, log_jacobian = self.layers(self.summary(embedding.float())).call_and_ladj(theta)
         return log_jacobian - (z**2 + math.log(2 * math.pi)).sum(dim=-1) / 2
 
+    def latent(self, theta: torch.Tensor, embedding: torch.Tensor) -> torch.Tensor:
+        """The noise that would have drawn `theta`."""
+        return self.layers(self.summary(embedding))(theta)
+
+    def calibrate(self, latents: torch.Tensor) -> None:
+        """Widen the noise to that of held-out simulations: a flow is too sure of itself after training.
+
+        Each parameter's variance is averaged with that of all, which is measured more precisely.
+        """
+        variances = (latents.clamp(-4, 4) ** 2).mean(dim=0)
+        weight = len(latents) / (len(latents) + 20)
+        self.spread.copy_((weight * (variances + variances.mean()) / 2 + 1 - weight).sqrt())
+
     def sample(self, embedding: torch.Tensor, n: int) -> torch.Tensor:
         """`(regions, n, parameters)`. The noise is one fixed Sobol set, so a region's draws depend on it alone."""
         uniform = torch.quasirandom.SobolEngine(self.n_parameters, scramble=True, seed=1).draw(n)
-        noise = torch.special.ndtri(uniform.clamp(1e-6, 1 - 1e-6)).to(embedding.device)
+        noise = torch.special.ndtri(uniform.clamp(1e-6, 1 - 1e-6)).to(embedding.device) * self.spread
         return self.layers(self.summary(embedding)[:, None]).inv(noise.expand(len(embedding), -1, -1))
