@@ -1,1 +1,1 @@
-"""From VCFs to `Haplotypes`: the choice of samples, the checks, and the windows."""
+"""Real genomes: a VCF with its samples, mask and maps, checked, packed once, and cut into windows."""

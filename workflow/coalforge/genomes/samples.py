@@ -1,0 +1,94 @@
+"""Which of a VCF's samples stand for which of the simulator's populations."""
+
+import json
+import logging
+from collections.abc import Sequence
+
+from coalforge.core import seeds
+from coalforge.core.errors import InputError, located, unknown
+from coalforge.genomes.settings import GenomeSettings
+from coalforge.haplotypes import Sampling
+from coalforge.io.contigs import natural
+from coalforge.io.populations import read_population_map
+from coalforge.io.text import some
+
+log = logging.getLogger(__name__)
+
+Groups = dict[str, list[str]]
+
+
+def group_samples(settings: GenomeSettings, samples: Sequence[str]) -> Groups:
+    """`samples` by population, in their order: those that the map lists, narrowed and renamed by `population`."""
+    if settings.population_map is None:
+        if settings.population is not None:
+            raise InputError("`population` names a population of the map, so give `population_map` too")
+        return {"pop": list(samples)}
+    listed = read_population_map(settings.population_map)
+    groups: Groups = {}
+    for sample in samples:
+        if sample in listed:
+            groups.setdefault(listed[sample], []).append(sample)
+    n_shared = sum(map(len, groups.values()))
+    if not n_shared:
+        raise InputError(
+            f"{settings.population_map} and {settings.vcf[0]} have no sample in common. The map has {some(listed)}; "
+            f"the VCF has {some(samples)}. The map's columns are sample, then population"
+        )
+    if n_shared < max(len(samples), len(listed)):
+        counts = (n_shared, len(samples) - n_shared, len(listed) - n_shared)
+        log.info("samples: %d in both the VCF and the population map, %d only in the VCF, %d only in the map", *counts)
+    if settings.population is None:
+        return groups
+    wanted = {settings.population: settings.population} if isinstance(settings.population, str) else settings.population
+    if not wanted or len(set(wanted.values())) < len(wanted):
+        raise InputError(f"population: expected a different population of the map for each name, found {wanted}")
+    with located(f"{settings.population_map}, among the VCF's samples"):
+        for name in wanted.values():
+            if name not in groups:
+                raise unknown("population", name, groups)
+    return {name: groups[theirs] for name, theirs in wanted.items()}
+
+
+def choose_samples(
+    settings: GenomeSettings, samples: Sequence[str], sampling: Sampling | None, seed: int
+) -> tuple[Groups, list[str]]:
+    """The chosen samples of each population, and the surplus. Both are sorted by name, so no file's order matters."""
+    groups = group_samples(settings, sorted(samples, key=natural))
+    if sampling is None:
+        if len(groups) > 1 and settings.population is None:
+            raise InputError(f"the VCF's samples are of several populations: {some(groups, 30)}. Give `population`")
+        return groups, []
+    groups = _under_simulated_names(settings, groups, list(sampling.populations))
+    chosen, left_out = {}, []
+    for name, size in sampling.populations.items():
+        if len(groups[name]) < size:
+            raise InputError(
+                f"{settings.vcf[0]} has {len(groups[name])} samples for the population {name!r}, and the simulator has "
+                f"{size}. Simulate as many, with `samples: {json.dumps(_sizes(sampling, groups), ensure_ascii=False)}`"
+            )
+        drawn = set(sorted(groups[name], key=lambda sample: seeds.derive(seed, "sample", sample))[:size])
+        chosen[name] = [sample for sample in groups[name] if sample in drawn]
+        left_out += [sample for sample in groups[name] if sample not in drawn]
+    if left_out:
+        log.info("%d surplus samples are left out by a seeded draw: %s", len(left_out), some(left_out))
+    return chosen, left_out
+
+
+def _sizes(sampling: Sampling, groups: Groups) -> dict[str, int]:
+    return {name: min(size, len(groups[name])) for name, size in sampling.populations.items()}
+
+
+def _under_simulated_names(settings: GenomeSettings, groups: Groups, simulated: list[str]) -> Groups:
+    is_mapping = isinstance(settings.population, dict)
+    if len(groups) == len(simulated) == 1 and not is_mapping:
+        return {simulated[0]: next(iter(groups.values()))}
+    if set(simulated) == set(groups) or (set(simulated) < set(groups) and not is_mapping):
+        return groups
+    if settings.population_map is None:
+        raise InputError(f"the simulator has the populations {some(simulated, 30)}, so give a `population_map`")
+    example = next(iter(groups)) if len(simulated) == 1 else "{" + ", ".join(f"{name}: ..." for name in simulated) + "}"
+    raise InputError(
+        f"the simulator has the populations {some(simulated, 30)}, and "
+        f"{'`population`' if settings.population else settings.population_map} gives {some(groups, 30)}. "
+        f"Say which of the map's to use, as in `population: {example}`"
+    )

@@ -1,0 +1,49 @@
+"""The windows of a genome: those of a BED file, or tiles."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from coalforge.core.errors import InputError
+from coalforge.io.bed import Intervals
+from coalforge.io.contigs import ByContig
+from coalforge.io.text import some
+
+MAX_WINDOWS = 50_000_000
+
+
+def tile(spans: Mapping[str, tuple[int, int]], length: int, step: int) -> Intervals:
+    """The windows that lie within `spans` and start at a multiple of `step`."""
+    starts = {name: range(-(-start // step) * step, end - length + 1, step) for name, (start, end) in spans.items()}
+    starts = {name: found for name, found in starts.items() if found}
+    sizes = [len(found) for found in starts.values()]
+    if sum(sizes) > MAX_WINDOWS:
+        raise InputError(f"a step of {step:,} gives {sum(sizes):,} windows; the limit is {MAX_WINDOWS:,}. Raise `step`")
+    start = np.concatenate([np.empty(0, np.int64), *(np.arange(r.start, r.stop, step) for r in starts.values())])
+    return Intervals(list(starts), np.repeat(np.arange(len(sizes)), sizes), start, start + length, np.zeros_like(start))
+
+
+def check_lengths(path: Path, windows: Intervals, length: int, contig_lengths: ByContig[int | None]) -> None:
+    """Refuse windows of another length, except empty ones and the stub that a tiling leaves at a contig's end."""
+    found = windows.end - windows.start
+    wrong = found != length
+    if not wrong.all():
+        contig_end = np.array([contig_lengths.find(name) or -1 for name in windows.contigs])[windows.contig]
+        wrong &= (found > 0) & ~((found < length) & (windows.end == contig_end))
+    for row in np.flatnonzero(wrong)[:1]:
+        remedy = f"Make each window that long, or set `sequence_length: {found[row]}` and train again"
+        if found[row] == length - 1:
+            remedy = "BED starts are zero-based: subtract 1 from each"
+        raise InputError(
+            f"{path}, line {windows.line[row]}: the window is {found[row]:,} bases long, "
+            f"and the simulations are {length:,}. {remedy}"
+        )
+
+
+def require_shared(source: object, theirs: Mapping[str, object] | list[str], contigs: ByContig) -> None:
+    if not any(contigs.name_for(name) for name in theirs):
+        raise InputError(
+            f"{source} and {contigs.source} have no contig in common. The first has {some(theirs)}; "
+            f"the second has {some(contigs)}. Use the same names, and the same genome build"
+        )

@@ -1,0 +1,214 @@
+"""Recombination maps in the forms of HapMap, IMPUTE, PLINK, SHAPEIT and deCODE."""
+
+import itertools
+import os
+import re
+from array import array
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from coalforge.core.errors import InputError, located
+from coalforge.io import bed, text
+from coalforge.io.contigs import ByContig
+from coalforge.io.paths import MAP_NAME, find_files
+
+# Mean rates in cM/Mb. Conifers have about 0.1 and yeast about 350; a human map in Morgans would show 0.012.
+PLAUSIBLE_RATES = (0.03, 5000)
+
+_UNNAMED = ""
+_HEADINGS = {
+    "chrom": bed.CHROM,
+    "position": ("position", "positionbp", "pos", "posbp", "bp", "physicalposition", "physicalpos", "ppos"),
+    "start": bed.START,
+    "end": bed.END,
+    "rate": ("ratecmmb", "combinedratecmmb", "cmpermb", "cmmb", "rate", "rrate", "recrate", "recombinationrate"),
+    "cm": ("mapcm", "geneticmapcm", "cm", "poscm", "positioncm", "geneticposition", "geneticpos", "gpos", "map"),
+}
+_FORMS = (
+    "Expected HapMap (chromosome, position, cM/Mb, cM), PLINK (chromosome, id, cM, position), SHAPEIT (pos, chr, cM) "
+    "or deCODE (chr, start, end, cMperMb, cM)"
+)
+
+
+class Points(NamedTuple):
+    """Positions, counted as a VCF's POS is, and the cM at each. Neither ever falls."""
+
+    position: np.ndarray
+    cm: np.ndarray
+
+
+class GeneticMap:
+    """Genetic positions along each contig. `points` holds the map under its own contig names."""
+
+    def __init__(self, points: ByContig[Points]):
+        self.points = points
+        self._only_contig: str | None = None
+
+    def centimorgans(self, contig: str, positions: Any) -> np.ndarray:
+        """The cM at zero-based positions, interpolated. NaN beyond the map's ends, where the rate is unknown."""
+        position, cm = self.require(contig)
+        x = np.asarray(positions) + 1
+        # The end of a half-open window lies one past its last base.
+        return np.where((x >= position[0]) & (x <= position[-1] + 1), np.interp(x, position, cm), np.nan)
+
+    def require(self, contig: str) -> Points:
+        if _UNNAMED in self.points:
+            self._only_contig = self._only_contig or contig
+            if contig != self._only_contig:
+                raise InputError(
+                    f"{self.points.source} names no chromosome, so it cannot serve both {self._only_contig!r} and "
+                    f"{contig!r}. Add a chromosome column, or give a folder of maps with names like chr1.txt"
+                )
+            return self.points[_UNNAMED]
+        points = self.points.find(contig)
+        if points is None:
+            raise InputError(
+                f"{self.points.lacks(contig)}. Add its map, or leave the contig out of `windows` or `accessible`"
+            )
+        return points
+
+
+def read_genetic_map(path: str | os.PathLike | Sequence[Path]) -> GeneticMap:
+    """One file, or a list or folder of files that each hold other contigs."""
+    paths = find_files(path, MAP_NAME, "map")
+    points: dict[str, Points] = {}
+    for file in paths:
+        for contig, found in _read_file(file).items():
+            if contig == _UNNAMED and (match := re.search(r"(?i)(?<![a-z])chr(?!om)[0-9A-Z]+", file.name)):
+                contig = match[0]
+            if contig in points or (contig == _UNNAMED and len(paths) > 1):
+                problem = f"a second map of {contig!r}" if contig else "no chromosome in the file or in its name"
+                raise InputError(f"{file}: {problem}. Give one map for each contig, with names like chr1.txt")
+            points[contig] = found
+    source = paths[0] if len(paths) == 1 else paths[0].parent
+    with located(source):
+        _check_mean_rate(points.values())
+    return GeneticMap(ByContig(source, points))
+
+
+def _read_file(path: Path) -> dict[str, Points]:
+    rows = text.read_rows(path, 3)
+    first = list(itertools.islice(rows, 200))
+    columns, first = _layout(path, first)
+    chrom = columns.pop("chrom", None)
+    parsers = [
+        (text.parse_decimal if name in ("rate", "cm") else text.parse_coordinate, i) for name, i in columns.items()
+    ]
+    values: dict[str, array] = {}
+    for row in itertools.chain(first, rows):
+        try:
+            contig = _UNNAMED if chrom is None else row.fields[chrom]
+            numbers = [parse(row.fields[i]) for parse, i in parsers]
+        except IndexError:
+            raise text.fault(path, row, f"too few columns: {text.some(row.fields, 6)}") from None
+        except InputError as error:
+            raise text.fault(path, row, error) from None
+        if chrom is not None and not contig:
+            raise text.fault(path, row, "the chromosome is empty. Name it on every line")
+        values.setdefault(contig, array("d")).extend([row.line, *numbers])
+    if not values:
+        raise InputError(f"{path} holds no point. {_FORMS}")
+    names = ["line", *columns]
+    tables = {c: dict(zip(names, np.frombuffer(a).reshape(-1, len(names)).T, strict=True)) for c, a in values.items()}
+    return {c: _from_intervals(path, t) if "start" in t else _from_points(path, t) for c, t in tables.items()}
+
+
+def _layout(path: Path, rows: list[text.Row]) -> tuple[dict[str, int], list[text.Row]]:
+    """The column of each quantity, and `rows` without the header."""
+    for i, row in enumerate(rows[:10]):
+        found = {
+            name: at for name, names in _HEADINGS.items() if (at := text.find_column(row.fields, names)) is not None
+        }
+        place = ("start", "end") if "start" in found and "end" in found else ("position",)
+        if place[0] in found and ("cm" in found or "rate" in found):
+            measures = ("cm",) if "cm" in found and len(place) == 1 else ("rate", "cm")
+            return {name: found[name] for name in ("chrom", *place, *measures) if name in found}, rows[i + 1 :]
+    if not rows:
+        raise InputError(f"{path} holds no point. {_FORMS}")
+    # A header whose words are not known may give other units or another order, so it is not passed over.
+    names = _unheaded([row.fields for row in rows]) if sum(map(text.is_number, rows[0].fields)) >= 2 else None
+    if names is None:
+        raise text.fault(
+            path, rows[0], f"cannot tell what the columns are from {text.some(rows[0].fields, 6)}. {_FORMS}"
+        )
+    return {name: i for i, name in enumerate(names) if name}, rows
+
+
+def _unheaded(rows: list[list[str]]) -> tuple[str, ...] | None:
+    """What each column holds, judged by the values. A column that is not needed gets ''."""
+    width = len(rows[0])
+    table = np.array(
+        [[float(f) if text.is_number(f) else np.nan for f in row[:width]] for row in rows if len(row) >= width]
+    )
+    table[~np.isfinite(table)] = -1
+    whole = ((table >= 0) & (table == np.floor(table))).all(axis=0)
+    top = table.max(axis=0)
+    if width == 3 and top[0] > top[1]:
+        is_rate = table[0, 1] >= 0 and not (whole[1] and table[:, 1].min() >= 1)
+        return ("position", "" if is_rate else "chrom", "cm")
+    if width < 4:
+        return None
+    if whole[1] and whole[2] and (table[:, 2] > table[:, 1]).all() and top[2] > top[3]:
+        return ("chrom", "start", "end", "rate", "cm")[: 5 if width > 4 and table[0, 4] >= 0 else 4]
+    if table[0, 1] < 0 or (whole[3] and top[3] >= top[1]):
+        return ("chrom", "", "cm", "position")
+    return ("chrom", "position", "", "cm")
+
+
+def _from_points(path: Path, table: dict[str, np.ndarray]) -> Points:
+    """Without a cM column, each point's rate holds up to the next point."""
+    order = np.lexsort((table.get("cm", table["line"]), table["position"]))
+    position = table["position"][order]
+    if "cm" in table:
+        return _rising(path, table["line"][order], position, table["cm"][order])
+    cm = np.cumsum(np.diff(position) * table["rate"][order][:-1] / 1e6)
+    return _rising(path, np.roll(table["line"][order], 1), position, np.append(0, cm))
+
+
+def _from_intervals(path: Path, table: dict[str, np.ndarray]) -> Points:
+    order = np.argsort(table["start"], kind="stable")
+    table = {name: column[order] for name, column in table.items()}
+    line, start, end = table["line"], table["start"], table["end"]
+    gap = np.append(0, start[1:] - end[:-1])
+    _refuse(path, line, (end < start) | (gap < 0), "the interval is reversed, or overlaps the one before. Mend it")
+    if "rate" not in table:
+        return _rising(path, line, end, table["cm"])
+    # An interval that starts one base after the last has a one-based start.
+    lengths = table["rate"] * (end - start + (gap == 1)) / 1e6
+    if "cm" in table:
+        cm = table["cm"]
+        if np.abs(np.diff(cm) - lengths[:-1]).sum() < 0.1 * np.abs(np.diff(cm) - lengths[1:]).sum():
+            raise InputError(
+                f"{path}: by its rates, cM is at each interval's start; expected the end. Remove the cM column"
+            )
+    else:
+        _refuse(path, line, gap > 1, "no rate is given between this interval and the one before. Fill the gap")
+        cm = np.cumsum(lengths)
+    return _rising(path, np.append(line[0], line), np.append(start[0], end), np.append(cm[0] - lengths[0], cm))
+
+
+def _rising(path: Path, line: np.ndarray, position: np.ndarray, cm: np.ndarray) -> Points:
+    problem = "cM falls as the position rises. Remove the points that are out of order, as after a liftover"
+    _refuse(path, line[1:], ~(np.diff(cm) >= 0), problem)
+    return Points(position, cm)
+
+
+def _refuse(path: Path, line: np.ndarray, wrong: np.ndarray, problem: str) -> None:
+    if wrong.any():
+        raise InputError(f"{path}, line {line[wrong.argmax()]:.0f}: {problem}")
+
+
+def _check_mean_rate(contigs: Iterable[Points]) -> None:
+    bases, cm = np.sum([[p.position[-1] - p.position[0], p.cm[-1] - p.cm[0]] for p in contigs], axis=0)
+    if cm == 0 or bases == 0:
+        raise InputError("cM never rises, as when PLINK writes all zeros for want of a map. Give a real genetic map")
+    rate, (low, high) = cm / bases * 1e6, PLAUSIBLE_RATES
+    if not low <= rate <= high:
+        cause = "Morgans or rates per base" if rate < low else "base pairs in the cM column"
+        raise InputError(
+            f"the mean rate is {rate:.3g} cM/Mb, and {low} to {high} is plausible. Does it hold {cause}? "
+            "Give positions in base pairs, cM and cM/Mb"
+        )

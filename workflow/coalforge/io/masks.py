@@ -1,0 +1,85 @@
+"""Accessibility masks: the bases to keep, as sorted, disjoint, half-open intervals of shape `(n, 2)`."""
+
+import functools
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from coalforge.core.errors import InputError
+from coalforge.io import fasta, text
+from coalforge.io.bed import read_windows
+from coalforge.io.contigs import ByContig
+
+Mask = ByContig[np.ndarray]
+
+NOTHING = np.empty((0, 2), np.int64)
+# A window with a smaller share of accessible bases is neither simulated nor predicted.
+MIN_ACCESSIBLE = 0.5
+
+
+def read_mask(path: Path) -> Mask:
+    """A BED file of the bases to keep, or a FASTA in which `P` passes or else `N` fails."""
+    start = text.first_bytes(path, 6)
+    if start.startswith((b"PK\x03\x04", b"\x93NUMPY", b"\x89HDF")):
+        raise InputError(
+            f"{path} is an array or an archive; expected a BED file of the bases to keep. For a boolean array `a`, "
+            "np.flatnonzero(np.diff(a, prepend=False, append=False)).reshape(-1, 2) gives the starts and ends"
+        )
+    status = path.stat()
+    return _read_mask(path.absolute(), status.st_size, status.st_mtime_ns)
+
+
+@functools.lru_cache(maxsize=2)
+def _read_mask(path: Path, size: int, modified: int) -> Mask:
+    if fasta.is_fasta(path):
+        with ExitStack() as resources:
+            file = fasta.Fasta(path, resources)
+            kept = {name: _passing(path, file.sequence(name)) for name in file.further_contigs}
+    else:
+        bed = read_windows(path)
+        kept = {name: merge(bed.start[rows], bed.end[rows]) for name, rows in bed.rows_by_contig().items()}
+    if not any(map(len, kept.values())):
+        raise InputError(f"{path} keeps no base. A mask lists the accessible bases")
+    return ByContig(path, kept)
+
+
+def _passing(path: Path, sequence: np.ndarray) -> np.ndarray:
+    letters = sequence.tobytes()
+    if b"1" in letters or b"3" in letters:
+        raise InputError(f"{path} codes bases as digits, whose meaning varies. Give a BED file of the bases to keep")
+    # The 1000 Genomes masks use letters that no DNA sequence has.
+    graded = any(letter in letters for letter in b"PLZQ")
+    passes = sequence == ord("P") if graded else sequence != ord("N")
+    return np.flatnonzero(np.diff(passes, prepend=False, append=False)).reshape(-1, 2)
+
+
+def merge(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """The union of intervals in any order."""
+    order = np.argsort(starts, kind="stable")
+    order = order[starts[order] < ends[order]]
+    if not len(order):
+        return NOTHING
+    starts, reach = starts[order], np.maximum.accumulate(ends[order])
+    apart = starts[1:] > reach[:-1]
+    return np.asfortranarray(np.column_stack([starts[np.append(True, apart)], reach[np.append(apart, True)]]))
+
+
+def contains(intervals: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    return np.searchsorted(intervals[:, 0], positions, "right") > np.searchsorted(intervals[:, 1], positions, "right")
+
+
+def covered(intervals: np.ndarray, starts: Any, ends: Any) -> np.ndarray:
+    """The number of bases of each window that lie in `intervals`."""
+    left, right = np.vstack([[0, 0], intervals]).T
+    edges = np.array([starts, ends])
+    last = np.searchsorted(left, edges, "right") - 1
+    before = np.cumsum(right - left)[last] - np.maximum(right[last] - edges, 0)
+    return before[1] - before[0]
+
+
+def cut(intervals: np.ndarray, start: int, end: int) -> np.ndarray:
+    """The part within `[start, end)`, counted from `start`."""
+    first, last = np.searchsorted(intervals[:, 1], start, "right"), np.searchsorted(intervals[:, 0], end)
+    return np.ascontiguousarray(np.clip(intervals[first:last], start, end) - start)
