@@ -79,6 +79,7 @@ def test_pooling_joins_other_populations_and_plugins(tmp_path):
         (ONE | {"sequence_length": 9}, "differ in sequence_length: 500 and 9"),
         (ONE | {"pop_size": [1, 2]}, "differ in inferred parameters"),
         (ONE | {"popsize": 1}, "scenarios.b: unknown MutRecRate key 'popsize'"),
+        (5, "scenarios.b: expected a valid dictionary"),
         (ONE | {"n_simulations": 0}, "scenarios.b: n_simulations"),
         (ONE | {"grid": {"pop_size": 5}}, "a list of values"),
         (ONE | {"grid": {"pop_size": [5, 5.0]}}, "two scenarios would be named b/pop_size=5"),

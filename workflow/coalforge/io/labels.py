@@ -49,7 +49,7 @@ def label_replicates(path: Path, replicates: Mapping[str, int]) -> dict[tuple[st
 
     A row names a replicate, a file or a folder. Where several apply, the narrower one decides.
     """
-    rows: dict[tuple[str, int | None], Labels] = {}
+    rows: dict[tuple[str, Any], Labels] = {}
     for line, row in _rows(path):
         with located(f"{path}, line {line}"):
             place = PurePosixPath(row.pop("file").replace("\\", "/")).as_posix()

@@ -1,8 +1,11 @@
 """Samples from several populations, counted as one."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from coalforge import simulators
 from coalforge.core.errors import located
@@ -73,6 +76,9 @@ class Pooled(BaseSimulator):
             scenario._replace(simulator=Pooled({"simulator": scenario.simulator.as_config()}))
             for scenario in self.inner.scenarios(n_simulations)
         ]
+
+    def size_history(self, values: Mapping[str, float]) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        return self.inner.size_history(values)
 
     def identity(self, scenario: str, number: int) -> str:
         return self.inner.identity(scenario, number)

@@ -14,7 +14,7 @@ from pydantic import Field
 from coalforge import simulators
 from coalforge.core import plugins, seeds
 from coalforge.core.errors import InputError, located
-from coalforge.core.parts import Part, plain
+from coalforge.core.parts import plain
 from coalforge.core.priors import Prior
 from coalforge.core.settings import Count, Name, explain, key
 from coalforge.haplotypes import Sampling
@@ -29,12 +29,16 @@ class _Member(NamedTuple):
     n_simulations: int | None
 
 
-class _Keys(Part):
-    scenarios: Annotated[dict[Name, dict[str, Any]], Field(min_length=1)] = key(..., "a simulator block for each name")
+class _Keys(BaseSimulator):
+    """Declared apart, as one key has the name of a method."""
+
+    scenarios: Annotated[dict[Name, dict[str, Any]], Field(min_length=1)] = key(  # type: ignore[assignment]
+        ..., "a simulator block for each name"
+    )
     pooled: bool = key(False, "count all samples as one population, so that blocks may differ in their populations")
 
 
-class Scenarios(BaseSimulator, _Keys):  # type: ignore[misc]
+class Scenarios(_Keys):
     """A mixture of named simulator blocks, which agree in samples, length and the names of their parameters.
 
     Each block may add `n_simulations`, and a `grid` of settings that makes one scenario of each combination.
@@ -118,7 +122,7 @@ class Scenarios(BaseSimulator, _Keys):  # type: ignore[misc]
         for member in self.members.values():
             member.simulator.fetch()
 
-    def scenarios(self, n_simulations: int | None) -> list[Scenario]:
+    def scenarios(self, n_simulations: int | None) -> list[Scenario]:  # type: ignore[override]
         plans = {name: simulator.scenarios(count) for name, (simulator, count) in self.members.items()}
         if n_simulations is not None:
             weights = [sum(scenario.n_simulations for scenario in plan) for plan in plans.values()]

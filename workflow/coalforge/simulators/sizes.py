@@ -154,9 +154,8 @@ class DependentVariablePopulationSize(VariablePopulationSize):
         values, bounds = super().draw(rng), self.all_priors["N_0"]
         width = math.log10(bounds.high / bounds.low)
         # The walk is followed as a share of the prior's range, which is its quantile.
-        place = float(bounds.cdf(values["N_0"]))
-        for name in self._size_names[1:]:
-            step = self.pop_changes.draw(rng) if isinstance(self.pop_changes, Prior) else self.pop_changes
-            place = 1 - abs(1 - (place + step / width) % 2)
-            values[name] = float(bounds.quantile(place))
-        return values
+        places = [float(bounds.cdf(values["N_0"]))]
+        chances, change = rng.random(self.num_time_windows - 1), self.pop_changes
+        for step in change.quantile(chances).tolist() if isinstance(change, Prior) else [change] * len(chances):
+            places.append(1 - abs(1 - (places[-1] + step / width) % 2))
+        return values | dict(zip(self._size_names, bounds.quantile(places).tolist(), strict=True))

@@ -80,7 +80,7 @@ def _read_journal(path: Path) -> dict[str, set[str]]:
 
 def _clear(folder: Path, names: Iterable[str]) -> None:
     """Remove the table first and the note last, and the folders that this leaves empty."""
-    parents = set()
+    parents: set[Path] = set()
     for name in sorted(names, key=lambda name: (name != labels.TABLE, name == labels.NOTE)):
         (folder / name).unlink()
         parents.update(Path(name).parents[:-1])
