@@ -77,5 +77,5 @@ def test_bad_files_are_named(tmp_path, text, message):
 
 def test_cut_gzip(tmp_path):
     (tmp_path / "a.ms.gz").write_bytes(gzip.compress(CLEAN.encode())[:-12])
-    with pytest.raises(InputError, match="a.ms.gz.*cut"):
+    with pytest.raises(InputError, match="a.ms.gz.*truncated"):
         count_replicates(tmp_path / "a.ms.gz")

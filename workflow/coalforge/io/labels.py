@@ -2,13 +2,14 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from coalforge.core import files
 from coalforge.core.errors import InputError, located
 from coalforge.core.settings import NUMBER, parse_number
+from coalforge.io import text
 
 TABLE = "labels.tsv"
 NOTE = "coalforge_export.json"
@@ -22,12 +23,12 @@ Labels = dict[str, Any]
 
 def as_table(rows: Sequence[Mapping[str, Any]]) -> str:
     """Tab-separated text, with a line for each row."""
-    text = io.StringIO()
+    table = io.StringIO()
     columns = list(dict.fromkeys(name for row in rows for name in row))
-    writer = csv.DictWriter(text, columns, restval="NA", delimiter="\t", lineterminator="\n")
+    writer = csv.DictWriter(table, columns, restval="NA", delimiter="\t", lineterminator="\n")
     writer.writeheader()
     writer.writerows(rows)
-    return text.getvalue()
+    return table.getvalue()
 
 
 def read_note(folder: Path) -> dict[str, Any] | None:
@@ -77,26 +78,21 @@ def label_replicates(path: Path, replicates: Mapping[str, int]) -> dict[tuple[st
 
 
 def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not plain text; save it as UTF-8") from None
-    numbered = {i: line for i, line in enumerate(lines, 1) if line.strip() and not line.startswith("#")}
-    table = zip(numbered, _split(list(numbered.values())), strict=True)
-    _, header = next(table, (0, []))
+    rows = text.read_rows(path)
+    _, header = next(rows, (0, []))
     if "file" not in header or len(set(header)) < len(header):
         raise InputError(f"{path}: the first line must name each column once, one of them `file`; found {header}")
-    for line, cells in table:
-        if len(cells) != len(header):
-            raise InputError(f"{path}, line {line}: expected {len(header)} columns, found {len(cells)}")
-        yield line, {name: cell for name, cell in zip(header, cells, strict=True) if name}
+    # A short row has lost its empty cells at the end, or else one in the middle, which would shift the others.
+    written = _cells_written(path)
+    for row in rows:
+        if len(row.fields) > len(header) or max(len(row.fields), written[row.line]) < len(header):
+            raise text.fault(path, row, f"expected {len(header)} columns, found {len(row.fields)}. Write NA for none")
+        yield row.line, {name: cell for name, cell in zip(header, row.fields, strict=False) if name}
 
 
-def _split(lines: list[str]) -> Iterable[list[str]]:
-    delimiter = next((mark for mark in "\t," if lines and mark in lines[0]), " ")
-    for line in lines:
-        cells = next(csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=delimiter == " "))
-        yield [cell.strip() for cell in cells]
+def _cells_written(path: Path) -> dict[int, int]:
+    with text.open_text(path) as file:
+        return {number: 1 + max(map(line.count, "\t,;")) for number, line in enumerate(file, 1)}
 
 
 def _value(name: str, cell: str) -> int | float | str:

@@ -1,9 +1,7 @@
 """The text that ms, discoal and their relatives write."""
 
-import gzip
 import os
 import re
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -13,6 +11,7 @@ import numpy as np
 
 from coalforge.core.errors import InputError, located
 from coalforge.haplotypes import Haplotypes
+from coalforge.io.text import open_text
 
 SUFFIXES = tuple(name + end for name in (".ms", ".msout", ".msms", ".discoal") for end in ("", ".gz"))
 
@@ -48,12 +47,8 @@ def count_replicates(path: str | os.PathLike) -> int:
 
 
 def _lines(path: Path) -> Iterator[str]:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
-            yield from filter(None, map(str.strip, file))
-    except (gzip.BadGzipFile, zlib.error, EOFError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} is cut off, or is not ms output ({error}). Write or copy it again") from None
+    with open_text(path) as file:
+        yield from filter(None, map(str.strip, file))
 
 
 def _replicates(path: Path) -> Iterator[tuple[_Command, list[str]]]:

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from coalforge.core.errors import InputError, located, unknown
 from coalforge.core.priors import Rate, Size
-from coalforge.core.settings import Count, ExistingFile, Name, Whole, key
+from coalforge.core.settings import Count, ExistingPath, Name, Whole, key
 from coalforge.simulators.base import BaseSimulator, Samples, Simulation
 from coalforge.simulators.catalogued_segments import Segments
 from coalforge.simulators.coalescent import coalesce, one_population
@@ -43,7 +43,7 @@ class StdPopSim(BaseSimulator):
     )
     start: Whole | None = key(None, "the segment's first base, zero-based; by default it is drawn")
     genetic_map: str | None = key(None, "the id of a map of the catalogue, which is downloaded once")
-    map_file: ExistingFile | None = key(None, "a recombination map of your own, in any form that `prediction` reads")
+    map_file: ExistingPath | None = key(None, "your own map or folder of maps, in any form that `prediction` reads")
     recombination_rate: Rate | None = key(None, "per base and generation; not with a map")
     mutation_rate: Rate | None = key(None, "per base and generation")
 

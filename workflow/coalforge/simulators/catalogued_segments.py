@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from coalforge.core.errors import InputError, located, unknown
+from coalforge.io.genetic_map import Points, read_genetic_map
 
 if TYPE_CHECKING:
     import msprime
@@ -90,7 +91,14 @@ class Segments:
         return Rates(chromosome.mutation_rate, chromosome.recombination_rate, tract)
 
     def _read_maps(self, path: Path, required: bool) -> None:
-        raise NotImplementedError
+        """Where the chromosomes are drawn from all autosomes, those that the map lacks are left out."""
+        genetic_map = read_genetic_map(path)
+        if not required:
+            self._chromosomes = [c for c in self._chromosomes if genetic_map.points.name_for(c.id) is not None]
+            if not self._chromosomes:
+                raise InputError(f"{path} names no autosome of {self._species.id}. Say which it is, under `chromosome`")
+        for chromosome in self._chromosomes:
+            self._rate_maps[chromosome.id] = _as_rate_map(genetic_map.require(chromosome.id))
 
     def fetch(self) -> None:
         import filelock
@@ -135,6 +143,18 @@ class Segments:
             end = min(whole.position[-2 if is_padded else -1], chromosome.length)
             self._rate_maps[chromosome.id] = whole.slice(right=end, trim=True)
         return self._rate_maps.get(chromosome.id)
+
+
+def _as_rate_map(points: Points) -> "msprime.RateMap":
+    import msprime
+
+    position, first = np.unique(np.maximum(points.position - 1, 0), return_index=True)
+    if len(position) < 2:
+        raise InputError("a chromosome's map needs at least two positions")
+    rate = np.diff(points.cm[first]) / np.diff(position) / 100
+    if position[0] > 0:
+        position, rate = np.append(0, position), np.append(np.nan, rate)
+    return msprime.RateMap(position=position, rate=rate)
 
 
 def _known_span(rate_map: "msprime.RateMap") -> tuple[int, int]:
