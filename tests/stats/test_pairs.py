@@ -119,7 +119,7 @@ def test_pairs_are_distinct_and_uniform():
     assert sorted(draw_pairs(21, 7, rng).tolist()) == all_pairs(7).tolist()
     counts = Counter(tuple(pair) for _ in range(500) for pair in draw_pairs(3, 5, rng).tolist())
     assert len(counts) == 10 and stats.chisquare(list(counts.values())).pvalue > 0.01
-    assert within_individuals(6, 2).tolist() == [[0, 1], [2, 3], [4, 5]]
+    assert within_individuals(6).tolist() == [[0, 1], [2, 3], [4, 5]]
     with pytest.raises(InputError, match="only 21"):
         draw_pairs(22, 7, rng)
 

@@ -44,14 +44,13 @@ class PairFeatures:
         self.theta = float((2 * counts * (n - counts)).sum() / (n * (n - 1)) + 1) / max(self.bases.sum(), 1)
 
     def __call__(self, pairs: np.ndarray) -> np.ndarray:
-        sites, per_window = self.sites, self.theta * self.sites.window_size
+        sites = self.sites
         x = np.empty((len(pairs), sites.n_windows, n_features(len(self.scales))), np.float32)
         differences = sites.differences(pairs, STEPS)
-        rhos = [ratio * per_window / STEPS for ratio in RATIOS]
-        decoded = pair_hmm.posterior(differences, self._step_bases, self.theta, rhos, STEPS)
+        decoded = self._decode(differences, RATIOS)
         x[..., HMM_ESTIMATE] = decoded[:, :, 0, 0] + np.log(self.theta)
         x[..., HIDDEN] = 1 - self.bases / np.diff(sites.edges)
-        x[..., DIVERSITY] = np.log(per_window)
+        x[..., DIVERSITY] = np.log(self.theta * sites.window_size)
         # What differs from the first mean, or from the first HMM, is small. It is brought near to 1.
         decoded[..., 2] -= decoded[..., 0]
         decoded[:, :, 1:] = 3 * (decoded[:, :, 1:] - decoded[:, :, :1])
@@ -60,6 +59,15 @@ class PairFeatures:
         counts = [differences.reshape(*x.shape[:2], STEPS), *(_widened(spectra, scale) for scale in self.scales)]
         x[..., _COUNTS:] = 2 * np.log(1 + np.concatenate(counts, axis=-1, dtype=np.float32))
         return x
+
+    def hmm_log_tmrca(self, pairs: np.ndarray, mutation_rate: float) -> np.ndarray:
+        """The HMM's own estimate, in log generations, if recombination is as frequent as mutation."""
+        decoded = self._decode(self.sites.differences(pairs, STEPS), [1.0])
+        return decoded[:, :, 0, 0] + np.log(self.theta / (2 * mutation_rate))
+
+    def _decode(self, differences: np.ndarray, ratios: Sequence[float]) -> np.ndarray:
+        rhos = [ratio * self.theta * self.sites.window_size / STEPS for ratio in ratios]
+        return pair_hmm.posterior(differences, self._step_bases, self.theta, rhos, STEPS)
 
 
 def _widened(spectra: np.ndarray, scale: int) -> np.ndarray:

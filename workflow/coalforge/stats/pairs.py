@@ -18,8 +18,9 @@ def all_pairs(n_haplotypes: int) -> np.ndarray:
     return np.column_stack(np.triu_indices(n_haplotypes, 1)).astype(np.int32)
 
 
-def within_individuals(n_haplotypes: int, ploidy: int) -> np.ndarray:
-    return (np.arange(0, n_haplotypes, ploidy, np.int32)[:, None, None] + all_pairs(ploidy)).reshape(-1, 2)
+def within_individuals(n_haplotypes: int) -> np.ndarray:
+    """The two haplotypes of each diploid."""
+    return np.arange(n_haplotypes, dtype=np.int32).reshape(-1, 2)
 
 
 def draw_pairs(n_pairs: int, n_haplotypes: int, rng: np.random.Generator) -> np.ndarray:

@@ -1,0 +1,161 @@
+"""A network that reads one pair along a region, and gives a distribution of log time for each window."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from coalforge.core.errors import InputError
+from coalforge.datasets.chunks import Record
+from coalforge.datasets.examples import Examples, Prepared
+from coalforge.haplotypes import Arrays
+from coalforge.networks.dilated import DilatedCNN
+from coalforge.networks.layers.embedding import Embedding
+from coalforge.processors.pair_windows import pairwise_sfs
+from coalforge.stats.pair_features import HIDDEN, HMM_ESTIMATE, PairFeatures
+from coalforge.tasks.card import Card
+from coalforge.tasks.estimator import Estimator
+from coalforge.tasks.tmrca import scores
+from coalforge.tasks.tmrca.blocks import asked_for
+from coalforge.tasks.tmrca.head import TAIL, Head, SplitNormal
+from coalforge.tasks.tmrca.output import Output
+from coalforge.tasks.tmrca.pair_choice import choose_pairs
+from coalforge.tasks.tmrca.stitching import Stretch, stitch
+from coalforge.tasks.tmrca.summaries import HIGH, LOW, MEAN, rate_shift
+from coalforge.tasks.windows import Extracted, Window
+from coalforge.training.learner import Batch
+
+log = logging.getLogger(__name__)
+
+# A simulation is unpacked once for this many pairs of a batch.
+PAIRS_AT_A_VISIT = 2
+# The scales of the inputs, and of the intervals, are fitted on at most this many simulations.
+FITTED_ON = 500
+WINDOWS_AT_ONCE = {"cpu": 4000, "gpu": 128_000}
+# A model that never saw a mask gives no estimate for a window of which more than this is hidden.
+MOST_HIDDEN = 0.5
+# A contig must have this share of the simulated length.
+SHORTEST = 0.2
+
+
+class TmrcaEstimator(Estimator):
+    """`card.fitted` holds `offset`, from the HMM's scale of time to generations, and the intervals' `stretch`."""
+
+    processor: pairwise_sfs
+    centre: torch.Tensor
+
+    def __init__(self, card: Card, tables: Arrays):
+        super().__init__(card, tables)
+        n_windows, n_features = card.input_shape
+        self.embedding = Embedding(self.network, (n_windows, n_features), card.sampling)
+        if self.embedding.width % n_windows:
+            raise InputError(f"{self.network.class_name} must give (batch, windows, width), with {n_windows} windows")
+        self.head = Head(self.embedding.width // n_windows)
+        self.register_buffer("centre", torch.zeros(n_features))
+        self.knows_masks = card.observation["accessible"] is not None
+
+    def prepare(self, record: Record) -> Arrays:
+        return record.arrays
+
+    def rows(self, examples: Prepared, rng: np.random.Generator | None) -> np.ndarray:
+        """`(simulation, pair)`. Each epoch draws other pairs of each simulation; validation keeps the first."""
+        n_stored = len(examples[0]["pairs"])
+        n = min(self.card.training["pairs_per_epoch"], n_stored)
+        pairs = [np.arange(n) if rng is None else rng.choice(n_stored, n, replace=False) for _ in range(len(examples))]
+        rows = np.column_stack([np.repeat(np.arange(len(examples)), n), np.concatenate(pairs)])
+        if rng is None:
+            return rows
+        visits = np.arange(len(rows)) // PAIRS_AT_A_VISIT
+        return rows[np.argsort(rng.permutation(visits[-1] + 1)[visits], kind="stable")]
+
+    def load(self, examples: Prepared, rows: np.ndarray, rng: np.random.Generator | None) -> Arrays:
+        x, y = [], []
+        for simulation in np.unique(rows[:, 0]).tolist():
+            stored, chosen = examples[simulation], rows[rows[:, 0] == simulation, 1]
+            x.append(self.processor.pair_features(stored)(stored["pairs"][chosen]))
+            y.append(stored["y"][chosen])
+        return {"x": np.concatenate(x), "y": np.concatenate(y, dtype=np.float32)}
+
+    def before_training(self, train: Prepared, validation: Prepared, vcf: Extracted | None) -> None:
+        batch = self.load(train, np.array([(i, 0) for i in _some(train)]), None)
+        centre = batch["x"].mean(axis=(0, 1), dtype=np.float64)
+        centre[HIDDEN] = 0
+        self.centre.copy_(torch.from_numpy(centre))
+        self.embedding.fit_scale(lambda: batch["x"] - centre)
+        self.card.fitted = {"offset": float(np.nanmean(batch["y"] - batch["x"][..., HMM_ESTIMATE])), "stretch": 1.0}
+
+    def forward(self, batch: Batch) -> torch.Tensor:
+        return self.distribution(batch["x"]).loss(batch["y"])
+
+    def after_training(self, validation: Prepared) -> None:
+        """Stretch the intervals so that they hold their share of the validation times."""
+        needed = []
+        for stored in (validation[i] for i in _some(validation)):
+            y = stored["y"][: max(16, FITTED_ON // len(validation))]
+            estimate = self.estimate(self.processor.pair_features(stored), stored["pairs"][: len(y)])
+            needed.append(
+                (y - estimate[MEAN]) / (np.where(y < estimate[MEAN], *estimate[[LOW, HIGH]]) - estimate[MEAN])
+            )
+        self.card.fitted["stretch"] = float(np.nanquantile(np.concatenate(needed), 1 - 2 * TAIL))
+
+    def distribution(self, x: torch.Tensor) -> SplitNormal:
+        centred = x - self.centre
+        if not self.knows_masks:
+            centred[..., HIDDEN] = 0  # its weights are untrained
+        embedding = self.embedding(centred).reshape(*x.shape[:2], -1)
+        return self.head(embedding, x[..., HMM_ESTIMATE] + self.card.fitted["offset"], self.card.fitted["stretch"])
+
+    def estimate(self, features: PairFeatures, pairs: np.ndarray) -> np.ndarray:
+        """`(4, pairs, windows)`, as `summaries` describes."""
+        out = np.empty((4, len(pairs), features.sites.n_windows), np.float32)
+        at_once = max(1, WINDOWS_AT_ONCE["cpu" if self.device.type == "cpu" else "gpu"] // out.shape[2])
+        for start in range(0, len(pairs), at_once):
+            x = self.tensors({"x": features(pairs[start : start + at_once])})["x"]
+            out[:, start : start + at_once] = self.distribution(x).summary().cpu().numpy()
+        return out
+
+    def evaluate(self, test: Examples, folder: Path) -> dict[str, Any]:
+        def estimates() -> Iterator[scores.Estimated]:
+            for record in test:
+                features = self.processor.pair_features(record.arrays)
+                yield scores.Estimated(record, features, self.estimate(features, record.arrays["pairs"]))
+
+        return scores.evaluate(estimates(), folder)
+
+    def predict(self, windows: Extracted, settings: Any, folder: Path) -> None:
+        if settings.accessible is not None and not self.knows_masks:
+            log.warning(
+                "warning: this model was trained without a mask, so times next to hidden bases come out too recent. "
+                "Fine-tune it with your mask as `observation.accessible`"
+            )
+        samples, ploidy, window_size = windows.genome.samples, self.card.sampling.ploidy, self.processor.window_size
+        pairs = choose_pairs(settings.pairs, samples, ploidy, self.card.seed)
+        blocks = (self._block(window, pairs, settings.mutation_rate) for window in windows)
+        Output(asked_for(windows.genome, window_size), window_size, pairs, samples, ploidy).write(
+            folder, stitch(blocks)
+        )
+
+    def _block(self, window: Window, pairs: np.ndarray, mutation_rate: float | None) -> Stretch:
+        first, stop = window.start // self.processor.window_size, window.end // self.processor.window_size
+        if window.status != "ok":
+            return Stretch.without_estimate(window.chrom, first, stop, window.status)
+        # A user's network may take only the length that it was built for.
+        if stop - first < self.card.input_shape[0] * (SHORTEST if isinstance(self.network, DilatedCNN) else 1):
+            return Stretch.without_estimate(window.chrom, first, stop, "short")
+        features = self.processor.pair_features(window.stored)
+        estimate = self.estimate(features, pairs)
+        if mutation_rate is not None:
+            estimate += rate_shift(estimate, features, pairs, mutation_rate)
+        hidden = 1 - features.bases / np.diff(features.sites.edges)
+        status = np.where((hidden > MOST_HIDDEN) & (not self.knows_masks), "masked", "ok").astype(object)
+        return Stretch(
+            window.chrom, first, np.bincount(features.sites.windows, minlength=stop - first), status, estimate
+        )
+
+
+def _some(examples: Prepared) -> list[int]:
+    """Up to `FITTED_ON` simulations, spread over all scenarios."""
+    return np.linspace(0, len(examples) - 1, min(len(examples), FITTED_ON)).round().astype(int).tolist()

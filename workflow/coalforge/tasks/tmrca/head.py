@@ -1,0 +1,55 @@
+"""The distribution of one window's log time: a split normal, whose two halves have their own widths."""
+
+import math
+
+import torch
+from torch import nn
+from torch.special import log_ndtr, ndtri
+
+TAIL = 0.05
+# The left half holds this share of the mass, at least and at most. So each tail lies within its own half.
+_LEFT_SHARES = (0.1, 0.9)
+# The mean is fitted by least squares, and the shape by this much of the log likelihood.
+_SHAPE_WEIGHT = 0.1
+
+
+class SplitNormal:
+    """By its mean, the sum of the widths of its halves, and the left half's share of that sum."""
+
+    def __init__(self, mean: torch.Tensor, width: torch.Tensor, left_share: torch.Tensor):
+        self.mean, self.width, self.left_share = mean, width, left_share
+        self.left, self.right = width * left_share, width * (1 - left_share)
+        self.mode = mean.detach() - math.sqrt(2 / math.pi) * (self.right - self.left)
+
+    def loss(self, y: torch.Tensor) -> torch.Tensor:
+        """The mean over the windows in which `y` is not NaN."""
+        known = ~y.isnan()
+        y = torch.where(known, y, self.mode.detach())
+        z = (y - self.mode) / torch.where(y < self.mode, self.left, self.right)
+        losses = (y - self.mean) ** 2 + _SHAPE_WEIGHT * (self.width.log() + z**2 / 2)
+        return (losses * known).sum() / known.sum().clamp(min=1)
+
+    def summary(self) -> torch.Tensor:
+        """Along a new first axis: the mean, the 5% and 95% quantiles, and the log of the mean of exp."""
+        left, right, share = self.left, self.right, self.left_share
+        low = self.mode + left * ndtri(TAIL / (2 * share))
+        high = self.mode - right * ndtri(TAIL / (2 * (1 - share)))
+        halves = (share.log() + left**2 / 2 + log_ndtr(-left), (1 - share).log() + right**2 / 2 + log_ndtr(right))
+        return torch.stack([self.mean, low, high, self.mode + math.log(2) + torch.logaddexp(*halves)])
+
+
+class Head(nn.Module):
+    """Its mean starts at a first guess, and learns a correction. `stretch` calibrates the widths."""
+
+    def __init__(self, width: int):
+        super().__init__()
+        self.linear = nn.Linear(width, 3)
+        nn.init.normal_(self.linear.weight, std=0.05 / math.sqrt(width))
+        nn.init.zeros_(self.linear.bias)
+
+    def forward(self, embedding: torch.Tensor, guess: torch.Tensor, stretch: float) -> SplitNormal:
+        shift, width, skew = self.linear(embedding).float().unbind(-1)
+        least, most = _LEFT_SHARES
+        return SplitNormal(
+            guess + shift, stretch * (0.02 + 4 * (width - 1).sigmoid()), least + (most - least) * skew.sigmoid()
+        )

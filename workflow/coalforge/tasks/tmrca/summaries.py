@@ -1,0 +1,18 @@
+"""An estimate is `(4, pairs, windows)`, on the scale of log generations. These are its four layers."""
+
+import numpy as np
+from scipy.special import digamma
+
+from coalforge.stats.pair_features import PairFeatures
+
+MEAN, LOW, HIGH, LOG_MEAN_TIME = range(4)
+
+
+def rate_shift(estimate: np.ndarray, features: PairFeatures, pairs: np.ndarray, mutation_rate: float) -> np.ndarray:
+    """What to add to each pair's log times so that they imply its differences in the region: `(pairs, 1)`.
+
+    It is the posterior mean of the log of a Poisson scale, under a flat prior (Korfmann et al. 2026).
+    """
+    differences = features.sites.differences(pairs, 1).sum(axis=1)
+    expected = 2 * mutation_rate * (np.exp(estimate[LOG_MEAN_TIME]) * features.bases.astype(np.float32)).sum(axis=1)
+    return (digamma(differences + 1) - np.log(expected)).astype(np.float32)[:, None]
