@@ -15,6 +15,7 @@ rule all:
     localrule: True
     input:
         RUN.published(),
+        RUN.gathered(),
 
 
 # A file in the store is named by all that it depends on, so its age never matters: every input is `ancient`.
@@ -25,6 +26,7 @@ wildcard_constraints:
 
 include: "workflow/rules/simulate.smk"
 include: "workflow/rules/preprocess.smk"
+include: "workflow/rules/export_arrays.smk"
 include: "workflow/rules/extract.smk"
 include: "workflow/rules/train.smk"
 include: "workflow/rules/evaluate.smk"

@@ -32,6 +32,7 @@ class Config(Settings):
     processor: dict = key(..., "a `class_name` and its keys")
     embedding_network: dict | None = key(None, "a `class_name` and its keys; each processor has a default")
     dataset: DatasetSettings = key({}, "how many simulations, and their split")
+    export_arrays: bool = key(False, "tmrca: also write the dataset to `results/<name>/arrays/`, in cxt's layout")
     training: dict = key({}, "the optimiser and the devices")
     prediction: dict | None = key(None, "the VCF; without it the run ends with the trained model's report")
 
@@ -59,6 +60,7 @@ class Experiment:
     processor: processors.BaseProcessor
     network: networks.BaseNetwork
     dataset: DatasetSettings
+    export_arrays: bool
     training: TrainingSettings
     prediction: GenomeSettings | None
 
@@ -117,6 +119,8 @@ def parse_experiment(document: Mapping[str, Any]) -> Experiment:
         observation = observation.model_copy(update={"accessible": prediction.accessible})
     if prediction is None and task.trains_on_vcf(training):
         raise InputError("training: these settings learn from your VCF too. Name it under `prediction`")
+    if config.export_arrays and not task.exports:
+        raise InputError(f"export_arrays: the {config.task} task has no arrays to export. Remove this key")
     _check_split(config, simulator)
     return Experiment(
         name=config.name,
@@ -128,6 +132,7 @@ def parse_experiment(document: Mapping[str, Any]) -> Experiment:
         processor=processor,
         network=network,
         dataset=config.dataset,
+        export_arrays=config.export_arrays,
         training=training,
         prediction=prediction,
     )

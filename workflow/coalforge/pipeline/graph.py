@@ -22,7 +22,7 @@ class Graph:
         kind, key = target.parts[-3:-1]
         settings = self.store.settings(kind, key)
         match kind:
-            case "features":
+            case "features" | "arrays":
                 return [piece.path for piece in self.simulations(settings["simulations"], *chunk_range(target))]
             case "windows":
                 return self.genotypes(settings["genotypes"])
@@ -50,6 +50,14 @@ class Graph:
             like = self._chunks("simulations", source)
             pieces += self._chunks("features", key).cover(0, n_simulations, self.chunk_sizes.get(source), like)
         return pieces
+
+    def arrays(self, report: str) -> list[Path]:
+        """The folders of exported arrays that an experiment asks for: one for each chunk of its simulations."""
+        return [
+            self.store.folder("arrays", key) / f"{start}-{stop}"
+            for key, n_simulations in self.store.settings("reports", report).get("arrays", [])
+            for _, start, stop in self.simulations(self.store.settings("arrays", key)["simulations"], 0, n_simulations)
+        ]
 
     def genotypes(self, key: str) -> list[Path]:
         return self._numbered("genotypes", key, len(self.store.settings("genotypes", key)["genome"]["vcf"]))

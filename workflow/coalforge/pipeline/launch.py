@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import coalforge
-from coalforge.core import files
+from coalforge.core import files, seeds
 from coalforge.core.errors import InputError
 from coalforge.pipeline import bundle, inventory, lock, resources
 from coalforge.pipeline.graph import Graph
@@ -42,6 +42,7 @@ class Run:
     Attributes:
         report: the key of the experiment's report; None in a cluster job, and in an export.
         export: the plan of `coalforge simulate`; None in any other run.
+        arrays: the chunks that `export_arrays` asks for.
     """
 
     experiment: "Experiment"
@@ -52,6 +53,8 @@ class Run:
         self.graph = Graph(self.store)
         self.report: str | None = None
         self.export: dict[str, Any] | None = None
+        self.arrays: list[str] = []
+        self.arrays_list = self.store.root / "arrays.json"
         self.export_plan = self.store.root / "export.json"
         if workflow.is_main_process:
             with _plain_errors():
@@ -77,6 +80,7 @@ class Run:
         self.experiment = read_experiment(Path(paths[0]), overrides)
         planner = Planner(self.experiment, self.graph, cores)
         self.report = planner.report()
+        self.arrays = [str(path) for path in self.graph.arrays(self.report)]
         self._purpose, self._simulators = f"the experiment {self.experiment.name}", planner.simulators
 
     def start(self) -> None:
@@ -90,6 +94,8 @@ class Run:
                 files.write_text(publish.stamp(self.store, self.report).with_name(inventory.LATEST_RUN), self.report)
             if self.export:
                 files.write_json(self.export_plan, self.export)
+            if self.arrays:
+                files.write_json(self.arrays_list, self.arrays)
             for simulator in self._simulators:
                 simulator.fetch()
             if self._uses_conda:
@@ -106,6 +112,12 @@ class Run:
         if self.experiment.prediction:
             names.append("predictions.tsv")
         return [str(stamp.parent / name) for name in names]
+
+    def gathered(self) -> list[str]:
+        """The file that exists only while `results/<name>/arrays/` holds these very chunks."""
+        if not self.arrays:
+            return []
+        return [str(self.store.root.parent / self.experiment.name / "arrays" / f".{seeds.derive(*self.arrays):x}")]
 
     def to_publish(self) -> list[str]:
         assert self.report is not None

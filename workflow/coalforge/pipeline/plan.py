@@ -52,6 +52,8 @@ class Planner:
         config = self.experiment.as_config()
         # The report shows the paths, so here their names count too.
         settings = {"config": config, "shown": str(config), "version": __version__, "results": results}
+        if self.experiment.export_arrays:
+            settings["arrays"] = self._arrays(model)
         return self._add("reports", settings | {"plugins": self.experiment.plugins})
 
     def simulations(self, scenario: Scenario, trees: bool) -> str:
@@ -60,6 +62,9 @@ class Planner:
         return add_simulations(self.graph, scenario, seed, trees, chunk_size, self.local_cores)
 
     def _features(self, scenario: Scenario) -> str:
+        return self._add("features", self._observed(scenario))
+
+    def _observed(self, scenario: Scenario) -> dict[str, Any]:
         experiment = self.experiment
         trees = experiment.task.needs_trees or experiment.processor._needs().trees
         settings = {
@@ -68,7 +73,15 @@ class Planner:
             "populations": experiment.simulator.sampling.populations,
             "observation": plain(experiment.observation),
         }
-        return self._add("features", settings | self._processing())
+        return settings | self._processing()
+
+    def _arrays(self, model: str) -> list[tuple[str, int]]:
+        """For each scenario, the key of its export and its size. An export depends on the split too."""
+        split = {"dataset": self.graph.store.settings("models", model)["dataset"]}
+        scenarios = self.experiment.simulator.scenarios(self.experiment.dataset.n_simulations)
+        return [
+            (self._add("arrays", self._observed(scenario) | split), scenario.n_simulations) for scenario in scenarios
+        ]
 
     def _windows(self) -> str:
         experiment, prediction = self.experiment, self.experiment.prediction
@@ -78,6 +91,7 @@ class Planner:
             selection = check_vcf(
                 prediction, needs, experiment.processor, experiment.sampling, experiment.observation, experiment.seed
             )
+            experiment.task.check_prediction(experiment.processor, experiment.sampling, prediction, selection)
         genome = {name: plain(getattr(prediction, name)) for name in GenomeSettings.model_fields}
         genotypes = {"genome": genome, "selection": plain(selection), "needs": dataclasses.asdict(needs)}
         size = sum(path.stat().st_size for path in prediction.vcf)

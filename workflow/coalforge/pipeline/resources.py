@@ -26,7 +26,7 @@ def runtime(store: Store, target: Path, attempt: int) -> int:
     kind, key = target.parts[-3:-1]
     settings = store.settings(kind, key)
     seconds = 600.0
-    if kind in ("simulations", "features"):
+    if kind in ("simulations", "features", "arrays"):
         start, stop = chunk_range(target)
         seconds += (stop - start) * _region(store, kind, key)
     elif kind == "genotypes":
@@ -49,7 +49,7 @@ def _n_simulations(model: dict[str, Any]) -> int:
 def _region(store: Store, kind: str, key: str) -> float:
     """The size of one region, where 1 is 1 Mb of 100 haplotypes. It is 0 for a stage that holds none."""
     settings = store.settings(kind, key)
-    if kind == "features":
+    if kind in ("features", "arrays"):
         return _region(store, "simulations", settings["simulations"])
     sampling = settings.get("card", settings).get("sampling")
     if sampling is None:

@@ -15,6 +15,7 @@ ROOT = Path("results/store")
 CODE_VERSIONS = {
     "simulations": 1,
     "features": 1,
+    "arrays": 1,
     "genotypes": 1,
     "windows": 1,
     "models": 1,

@@ -68,6 +68,7 @@ class Model:
         needs = task.needs(processor, settings)
         observation = Observation.model_construct(**card.observation)  # its mask need not be on this machine
         selection = vcf.check_vcf(settings, needs, processor, card.sampling, observation, card.seed)
+        task.check_prediction(processor, card.sampling, settings, selection)
         packed = [folder.with_name(f"{i}.chunk") for i in range(len(settings.vcf))]
         for path, chunk in zip(settings.vcf, packed, strict=True):
             pack_vcf(settings, selection, needs, path, chunk)

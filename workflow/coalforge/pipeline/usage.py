@@ -8,6 +8,7 @@ from coalforge.pipeline.store import CODE_VERSIONS, Store
 STAGES = {
     "simulations": "simulate",
     "features": "preprocess",
+    "arrays": "export_arrays",
     "genotypes": "read_vcf",
     "windows": "extract",
     "models": "train",
@@ -33,6 +34,7 @@ def _sources(settings: dict[str, Any]) -> list[tuple[str, str]]:
     kinds |= {"model": "models", "parent": "models"}
     named = [(kind, settings.get(name)) for name, kind in kinds.items()]
     named += [("features", key) for key, _ in settings.get("features", [])]
+    named += [("arrays", key) for key, _ in settings.get("arrays", [])]
     return [(kind, key) for kind, key in [*named, *settings.get("results", {}).items()] if key]
 
 

@@ -1,12 +1,13 @@
 """What the stages ask of a task. This half imports no torch; the other half is its `Estimator`."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from coalforge.datasets.chunks import Record
-from coalforge.genomes.settings import GenomeSettings
+from coalforge.genomes.settings import GenomeSettings, Selection
 from coalforge.haplotypes import Arrays, Haplotypes, Needs, Sampling
 from coalforge.processors import BaseProcessor
 from coalforge.simulators import BaseSimulator
@@ -27,6 +28,8 @@ class Task:
 
     # Whether the targets come from the true trees.
     needs_trees: ClassVar[bool] = False
+    # Whether it defines `export`.
+    exports: ClassVar[bool] = False
     training_settings: ClassVar[type[TrainingSettings]] = TrainingSettings
     prediction_settings: ClassVar[type[GenomeSettings]] = GenomeSettings
     # Raise a stage's number when a change to this task's code changes what that stage makes.
@@ -44,11 +47,28 @@ class Task:
         """What a VCF must offer for this prediction."""
         return processor._needs()
 
+    def check_prediction(
+        self, processor: BaseProcessor, sampling: Sampling, prediction: Any, selection: Selection
+    ) -> None:
+        """Refuse the task's own prediction keys, where they do not fit the model or the samples chosen."""
+
     def store(
         self, processor: BaseProcessor, h: Haplotypes, trees: "tskit.TreeSequence | None", rng: np.random.Generator
     ) -> Arrays:
         """What a chunk of features holds for one simulation, beside its labels."""
         return processor._store(h, trees if processor._needs().trees else None)
+
+    def export(
+        self,
+        folder: Path,
+        processor: BaseProcessor,
+        h: Haplotypes,
+        trees: "tskit.TreeSequence",
+        rng: np.random.Generator,
+        facts: dict[str, Any],
+    ) -> None:
+        """Write one simulation as a folder of arrays for other programs. `facts` name it and its split."""
+        raise NotImplementedError
 
     def windows(
         self, genome: "Genome", sampling: Sampling, processor: BaseProcessor, prediction: Any

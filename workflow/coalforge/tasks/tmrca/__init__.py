@@ -68,7 +68,7 @@ class Tmrca(Task):
         rng: np.random.Generator,
         facts: dict[str, Any],
     ) -> None:
-        """As `coalforge preprocess` does, for the pairs and the mask that `store` is given."""
+        """As `coalforge preprocess` does, with the mask of `h`."""
         processor = _pairwise(processor)
         sampling = processor._sampling(h.sampling)
         n_pairs = len(processor.pairs(sampling.n_haplotypes))

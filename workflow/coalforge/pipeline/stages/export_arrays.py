@@ -1,0 +1,41 @@
+"""Write one chunk of simulations as arrays for other programs, and gather all chunks in `results/<name>/arrays`."""
+
+import os
+import shutil
+from pathlib import Path
+
+from coalforge import processors, tasks
+from coalforge.core import files, seeds
+from coalforge.core.errors import located
+from coalforge.datasets import trees
+from coalforge.datasets.chunks import read_chunk
+from coalforge.datasets.observation import Observation, observe
+from coalforge.datasets.split import DatasetSettings
+from coalforge.haplotypes import Haplotypes
+from coalforge.pipeline.chunking import chunk_range
+from coalforge.pipeline.job import Job
+
+
+def export_arrays(job: Job) -> None:
+    settings = job.settings
+    task, processor = tasks.get(settings["task"]), processors.build(settings["processor"])
+    observation, dataset = Observation.parse(settings["observation"]), DatasetSettings.parse(settings["dataset"])
+    for piece in job.graph.simulations(settings["simulations"], *chunk_range(job.target)):
+        for number, labels, arrays in read_chunk(*piece):
+            identity = labels["simulation"]
+            rng = seeds.generator(settings["seed"], "observation", identity)
+            h = observe(Haplotypes.from_arrays(arrays), observation, rng)
+            split = "test" if dataset.split(settings["seed"], identity) == "test" else "train"
+            scenario, _, name = identity.rpartition("/")
+            facts = {"source_file": identity, "id": name, "split": split, "scenario": scenario or "."}
+            facts |= {"global_seed": settings["seed"], "file_index": number}
+            with located(f"simulation {identity}"):
+                task.export(job.output / split / identity, processor, h, trees.from_array(arrays["trees"]), rng, facts)
+
+
+def gather_arrays(stamp: Path, chunks: list[Path]) -> None:
+    """Replace the folder of `stamp` by the union of `chunks`. Hard links take no room, and outlive the store."""
+    with files.atomic(stamp.parent) as draft:
+        for chunk in chunks:
+            shutil.copytree(chunk, draft, copy_function=os.link, dirs_exist_ok=True)
+        (draft / stamp.name).touch()

@@ -1,0 +1,7 @@
+import sys
+from pathlib import Path
+
+from coalforge.core.files import read_json
+from coalforge.pipeline.stages.export_arrays import gather_arrays
+
+gather_arrays(Path(sys.argv[1]), [Path(chunk) for chunk in read_json(Path(sys.argv[2]))])
