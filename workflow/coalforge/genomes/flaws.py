@@ -1,6 +1,5 @@
 """Flaws of a VCF that simulations must share, or a network would take them for biology."""
 
-import logging
 import math
 
 import numpy as np
@@ -8,8 +7,6 @@ import numpy as np
 from coalforge.core.errors import InputError
 from coalforge.genomes.settings import Selection
 from coalforge.genomes.sites import Tally
-
-log = logging.getLogger(__name__)
 
 # Frequency classes are empty if they hold less than this share of what a constant size would put there.
 _EMPTY = 0.02
@@ -79,11 +76,13 @@ def require_sites(source: object, tally: Tally) -> None:
     raise InputError(f"{source} has no usable SNP ({tally.describe()}). {remedy}")
 
 
-def warn_of_losses(source: object, tally: Tally) -> None:
-    if tally.dropped["masked"] > tally.read / 2:
-        log.warning("%s: most records are masked. `accessible` must list the bases to keep, not those to drop", source)
+def losses(tally: Tally) -> list[str]:
+    """Warnings where so many SNPs are dropped that an input is probably wrong."""
+    found = []
+    n_snps = tally.read - sum(tally.dropped[reason] for reason in ("filtered", "invariant", "not_snp"))
+    if tally.dropped["masked"] > n_snps / 2:
+        found.append("most SNPs are masked. `accessible` must list the bases to keep, not those to drop")
     if (unknown := tally.dropped["ancestral_unknown"]) > tally.kept / 4:
         share = unknown / (unknown + tally.kept)
-        log.warning(
-            "%s: %.0f%% of SNPs have no ancestral allele and are dropped, so diversity looks low", source, 100 * share
-        )
+        found.append(f"{share:.0%} of SNPs have no ancestral allele and are dropped, so diversity looks low")
+    return found

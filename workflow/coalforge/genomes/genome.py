@@ -49,6 +49,7 @@ class Genome:
         samples: in the order of their haplotypes.
         site_counts: records `read` and `kept`, and `dropped` as a mapping from reason to count.
         missing_rate: the share of missing calls at the sites that were kept.
+        warnings: sentences on losses so large that an input is probably wrong.
     """
 
     def __init__(self, settings: GenomeSettings, packed: Sequence[Path]):
@@ -69,6 +70,7 @@ class Genome:
         dropped = dict(self._tally.dropped.most_common())
         self.site_counts: dict[str, Any] = {"read": self._tally.read, "kept": self._tally.kept, "dropped": dropped}
         self.missing_rate = flaws.missing_share(self._tally, self.selection)
+        self.warnings = flaws.losses(self._tally)
         self.polarised = self.selection.ancestral is not None and not self._tally.unpolarised
         self.phased = not self._tally.unphased
         if self._mask is not None and contigs:
@@ -90,13 +92,14 @@ class Genome:
             yield name, _Contig(summary["source"], path, (start, end), b[i] + 1, *own)
 
     def log_summary(self) -> None:
-        """Say what was kept and dropped, and warn where so much is lost that an input is probably wrong."""
+        """Say what was kept and dropped, and the accessible share."""
         log.info("%s: %s", self._source, self._tally.describe())
         if self._mask is not None:
             kept = sum(masks.covered(self._accessible(name), *span) for name, span in self.spans.items())
             share = kept / sum(end - start for start, end in self.spans.values())
             log.info("%s lists the bases to keep: %.1f%% of those with data", self.settings.accessible, 100 * share)
-        flaws.warn_of_losses(self._source, self._tally)
+        for warning in self.warnings:
+            log.warning("%s: %s", self._source, warning)
 
     def windows(self, length: int, step: int) -> "pd.DataFrame":
         """`chrom`, `start`, `end` and `status` of the rows of the BED file, or else of tiles. Names are the VCF's.
@@ -170,7 +173,8 @@ class Genome:
                 bits.from_bytes(record.arrays["missing"]) if "missing" in record.arrays else np.zeros_like(alleles)
             )
             blocks.append((np.cumsum(record.arrays["steps"]), alleles, missing))
-        h = assemble(self.selection, blocks, (name, start, end), self._mask and self._accessible(name), self._map)
+        accessible = None if self._mask is None else self._accessible(name)
+        h = assemble(self.selection, blocks, (name, start, end), accessible, self._map)
         return h.replace(
             polarised=self.polarised, phased=self.phased and self._phase_break(name, [start], [end]) is None
         )

@@ -62,7 +62,8 @@ def read_region(path: str | os.PathLike, region: str | None = None, **options: A
     if end == MAX_COORDINATE:
         end = max(vcf.lengths.get(contig) or 0, start + 1, int(blocks[-1].record_positions[-1]) + 1 if blocks else 0)
     log.info("%s: %s", vcf.path, reader.tally.describe())
-    flaws.warn_of_losses(vcf.path, reader.tally)
+    for warning in flaws.losses(reader.tally):
+        log.warning("%s: %s", vcf.path, warning)
     h = assemble(
         selection,
         [(block.positions, block.alleles, block.missing) for block in blocks],

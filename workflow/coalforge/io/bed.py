@@ -1,6 +1,5 @@
 """BED files: zero-based, half-open intervals."""
 
-from array import array
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,39 +29,46 @@ class Intervals(NamedTuple):
 
 def read_windows(path: Path) -> Intervals:
     contigs: dict[str, int] = {}
-    numbers = array("q")
-    chrom, start, end = 0, 1, 2
-    for row in text.read_rows(path, 3):
-        fields = row.fields
-        if fields[0].startswith(("track", "browser")) and _is_browser_line(fields):
-            continue
-        if not numbers and (columns := _header(fields)):
-            chrom, start, end = columns
-            continue
-        try:
-            name, left, right = fields[chrom], text.parse_coordinate(fields[start]), text.parse_coordinate(fields[end])
-        except IndexError:
-            problem = f"expected contig, start and end, found {text.some(fields)}. Begin a comment with #"
-            raise text.fault(path, row, problem) from None
-        except InputError as error:
-            raise text.fault(path, row, error) from None
-        if right < left or not name:
-            problem = f"the end, {right}, is before the start, {left}" if name else "the contig is empty"
-            raise text.fault(path, row, f"{problem}. The columns are contig, start and end")
-        numbers.extend((contigs.setdefault(name, len(contigs)), left, right, row.line))
-    if not numbers:
+    parts = []
+    columns, header = None, None
+    for batch in text.read_batches(path, 3):
+        if any(name.startswith(("track", "browser")) for name in {row[0] for row in batch.rows}):
+            batch = batch.without(map(_is_browser_line, batch.rows))
+        if columns is None and batch.rows:
+            columns, n_above = _layout(batch.rows)
+            header = batch.rows[n_above - 1] if n_above else None
+            batch = batch.without(i < n_above for i in range(len(batch.rows)))
+        if header in batch.rows:
+            batch = batch.without(row == header for row in batch.rows)
+        if columns is not None and batch.rows:
+            parts.append(_intervals(batch, columns, contigs))
+    if not parts:
         raise InputError(f"{path} holds no interval. Expected a BED file: contig, start and end on each line")
-    return Intervals(list(contigs), *np.frombuffer(numbers, np.int64).reshape(-1, 4).T)
+    return Intervals(list(contigs), *np.concatenate(parts, axis=1))
+
+
+def _intervals(batch: text.Batch, columns: tuple[int, int, int], contigs: dict[str, int]) -> np.ndarray:
+    names = batch.texts(columns[0], "a contig")
+    start, end = batch.coordinates(columns[1], "a start"), batch.coordinates(columns[2], "an end")
+    for i in np.flatnonzero(end < start)[:1]:
+        problem = f"the end, {end[i]}, is before the start, {start[i]}. The columns are contig, start and end"
+        raise text.fault(batch.path, list(batch)[i], problem)
+    for name in dict.fromkeys(names):
+        contigs.setdefault(name, len(contigs))
+    return np.array([[contigs[name] for name in names], start, end, batch.lines])
 
 
 def _is_browser_line(fields: list[str]) -> bool:
-    return fields[0].split()[0] in ("track", "browser") and not (len(fields) > 1 and text.is_number(fields[1]))
+    return fields[0].partition(" ")[0] in ("track", "browser") and not (len(fields) > 1 and text.is_number(fields[1]))
 
 
-def _header(fields: list[str]) -> tuple[int, int, int] | None:
-    """The columns of contig, start and end, if `fields` are a header."""
-    chrom, start, end = (text.find_column(fields, names) for names in (CHROM, START, END))
-    if start is not None and end is not None:
-        return max(start - 1, 0) if chrom is None else chrom, start, end
-    named = len(fields) >= 3 and all(field[:1].isalpha() and field not in ("NA", "nan") for field in fields[1:3])
-    return (0, 1, 2) if named else None
+def _layout(rows: list[list[str]]) -> tuple[tuple[int, int, int], int]:
+    """The columns of contig, start and end, and the number of rows down to the header's."""
+    for i, fields in enumerate(rows[:10]):
+        chrom, start, end = (text.find_column(fields, names) for names in (CHROM, START, END))
+        if start is not None and end is not None:
+            return (max(start - 1, 0) if chrom is None else chrom, start, end), i + 1
+        if sum(map(text.is_number, fields)) >= 2:
+            break
+    named = len(rows[0]) >= 3 and all(field[:1].isalpha() and field not in ("NA", "nan") for field in rows[0][1:3])
+    return (0, 1, 2), int(named)

@@ -3,8 +3,7 @@
 import itertools
 import os
 import re
-from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -64,10 +63,11 @@ class GeneticMap:
                 )
             return self.points[_UNNAMED]
         points = self.points.find(contig)
-        if points is None:
-            raise InputError(
-                f"{self.points.lacks(contig)}. Add its map, or leave the contig out of `windows` or `accessible`"
+        if points is None or points.cm[0] == points.cm[-1]:
+            problem = (
+                self.points.lacks(contig) if points is None else f"{self.points.source}: cM never rises on {contig!r}"
             )
+            raise InputError(f"{problem}. Add its map, or leave the contig out of `windows` or `accessible`")
         return points
 
 
@@ -90,51 +90,57 @@ def read_genetic_map(path: str | os.PathLike | Sequence[Path]) -> GeneticMap:
 
 
 def _read_file(path: Path) -> dict[str, Points]:
-    rows = text.read_rows(path, 3)
-    first = list(itertools.islice(rows, 200))
-    columns, first = _layout(path, first)
-    chrom = columns.pop("chrom", None)
-    parsers = [
-        (text.parse_decimal if name in ("rate", "cm") else text.parse_coordinate, i) for name, i in columns.items()
-    ]
-    values: dict[str, array] = {}
-    for row in itertools.chain(first, rows):
-        try:
-            contig = _UNNAMED if chrom is None else row.fields[chrom]
-            numbers = [parse(row.fields[i]) for parse, i in parsers]
-        except IndexError:
-            raise text.fault(path, row, f"too few columns: {text.some(row.fields, 6)}") from None
-        except InputError as error:
-            raise text.fault(path, row, error) from None
-        if chrom is not None and not contig:
-            raise text.fault(path, row, "the chromosome is empty. Name it on every line")
-        values.setdefault(contig, array("d")).extend([row.line, *numbers])
-    if not values:
+    parts: dict[str, list[np.ndarray]] = {}
+    columns: dict[str, int] = {}
+    header = None
+    for batch in text.read_batches(path, 3):
+        if not columns:
+            columns, n_above = _layout(batch)
+            header = batch.rows[n_above - 1] if n_above else None
+            batch = batch.without(i < n_above for i in range(len(batch.rows)))
+        if header in batch.rows:
+            batch = batch.without(row == header for row in batch.rows)
+        for contig, part in _numbers(batch, columns):
+            parts.setdefault(contig, []).append(part)
+    if not parts:
         raise InputError(f"{path} holds no point. {_FORMS}")
-    names = ["line", *columns]
-    tables = {c: dict(zip(names, np.frombuffer(a).reshape(-1, len(names)).T, strict=True)) for c, a in values.items()}
+    names = ["line", *(name for name in columns if name != "chrom")]
+    tables = {c: dict(zip(names, np.concatenate(found, axis=1), strict=True)) for c, found in parts.items()}
     return {c: _from_intervals(path, t) if "start" in t else _from_points(path, t) for c, t in tables.items()}
 
 
-def _layout(path: Path, rows: list[text.Row]) -> tuple[dict[str, int], list[text.Row]]:
-    """The column of each quantity, and `rows` without the header."""
-    for i, row in enumerate(rows[:10]):
-        found = {
-            name: at for name, names in _HEADINGS.items() if (at := text.find_column(row.fields, names)) is not None
-        }
+def _numbers(batch: text.Batch, columns: dict[str, int]) -> Iterator[tuple[str, np.ndarray]]:
+    """For each run of one contig: the line numbers, then a row for each numeric column."""
+    numbers: list[Any] = [batch.lines]
+    for name, i in columns.items():
+        if name != "chrom":
+            numbers.append(
+                batch.decimals(i, "a number") if name in ("rate", "cm") else batch.coordinates(i, "a position")
+            )
+    table, at = np.array(numbers, float), 0
+    contigs = batch.texts(columns["chrom"], "a chromosome") if "chrom" in columns else [_UNNAMED] * len(batch.rows)
+    for contig, run in itertools.groupby(contigs):
+        size = len(list(run))
+        yield contig, table[:, at : at + size]
+        at += size
+
+
+def _layout(batch: text.Batch) -> tuple[dict[str, int], int]:
+    """The column of each quantity, and the number of rows down to the header's."""
+    for i, fields in enumerate(batch.rows[:10]):
+        found = {name: at for name, words in _HEADINGS.items() if (at := text.find_column(fields, words)) is not None}
         place = ("start", "end") if "start" in found and "end" in found else ("position",)
         if place[0] in found and ("cm" in found or "rate" in found):
             measures = ("cm",) if "cm" in found and len(place) == 1 else ("rate", "cm")
-            return {name: found[name] for name in ("chrom", *place, *measures) if name in found}, rows[i + 1 :]
-    if not rows:
-        raise InputError(f"{path} holds no point. {_FORMS}")
+            return {name: found[name] for name in ("chrom", *place, *measures) if name in found}, i + 1
+        if sum(map(text.is_number, fields)) >= 2:
+            break
     # A header whose words are not known may give other units or another order, so it is not passed over.
-    names = _unheaded([row.fields for row in rows]) if sum(map(text.is_number, rows[0].fields)) >= 2 else None
+    first = next(iter(batch))
+    names = _unheaded(batch.rows[:200]) if sum(field[:1].isdigit() for field in first.fields) >= 2 else None
     if names is None:
-        raise text.fault(
-            path, rows[0], f"cannot tell what the columns are from {text.some(rows[0].fields, 6)}. {_FORMS}"
-        )
-    return {name: i for i, name in enumerate(names) if name}, rows
+        raise text.fault(batch.path, first, f"cannot tell the columns from {text.some(first.fields, 6)}. {_FORMS}")
+    return {name: i for i, name in enumerate(names) if name}, 0
 
 
 def _unheaded(rows: list[list[str]]) -> tuple[str, ...] | None:
@@ -144,13 +150,15 @@ def _unheaded(rows: list[list[str]]) -> tuple[str, ...] | None:
         [[float(f) if text.is_number(f) else np.nan for f in row[:width]] for row in rows if len(row) >= width]
     )
     table[~np.isfinite(table)] = -1
+    if width < 3:
+        return None
     whole = ((table >= 0) & (table == np.floor(table))).all(axis=0)
     top = table.max(axis=0)
     if width == 3 and top[0] > top[1]:
         is_rate = table[0, 1] >= 0 and not (whole[1] and table[:, 1].min() >= 1)
         return ("position", "" if is_rate else "chrom", "cm")
-    if width < 4:
-        return None
+    if width == 3:
+        return ("chrom", "position", "cm") if whole[1] else None
     if whole[1] and whole[2] and (table[:, 2] > table[:, 1]).all() and top[2] > top[3]:
         return ("chrom", "start", "end", "rate", "cm")[: 5 if width > 4 and table[0, 4] >= 0 else 4]
     if table[0, 1] < 0 or (whole[3] and top[3] >= top[1]):

@@ -1,4 +1,7 @@
-"""Accessibility masks: the bases to keep, as sorted, disjoint, half-open intervals of shape `(n, 2)`."""
+"""Accessibility masks: the bases to keep, as sorted, disjoint, half-open intervals of shape `(n, 2)`.
+
+They are stored column by column, so that a search of the starts or the ends copies nothing.
+"""
 
 import functools
 from contextlib import ExitStack
@@ -52,7 +55,7 @@ def _passing(path: Path, sequence: np.ndarray) -> np.ndarray:
     # The 1000 Genomes masks use letters that no DNA sequence has.
     graded = any(letter in letters for letter in b"PLZQ")
     passes = sequence == ord("P") if graded else sequence != ord("N")
-    return np.flatnonzero(np.diff(passes, prepend=False, append=False)).reshape(-1, 2)
+    return np.asfortranarray(np.flatnonzero(np.diff(passes, prepend=False, append=False)).reshape(-1, 2))
 
 
 def merge(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:

@@ -43,20 +43,17 @@ def read_population_map(path: Path) -> dict[str, str]:
 
 def _table_rows(path: Path) -> Iterator[text.Row]:
     rows = list(text.read_rows(path))
-    columns = None
     for i, row in enumerate(rows[:10]):
         sample, population = text.find_column(row.fields, SAMPLE), text.find_column(row.fields, POPULATION)
-        if sample is not None and population is not None and (i == 0 or len(row.fields) > len(rows[0].fields)):
-            columns, rows = (sample, population), rows[i + 1 :]
-            break
-    for line, fields in rows:
-        if columns is None:
-            # With only two names on a line, more separators can only be there to align them.
-            names = [field for field in fields if field]
-            aligned = len(names) == 2 and sum(map(bool, rows[0].fields)) == 2
-            yield text.Row(line, names if aligned else fields[:2])
-        else:
-            yield text.Row(line, [fields[i] for i in columns if i < len(fields)])
+        # `pop` is also a usual name of a population.
+        is_heading = population is not None and sum(row.fields[population] in other.fields for other in rows) == 1
+        if population is not None and (sample is not None or (is_heading and population > 1 and all(row.fields))):
+            columns = (sample or 0, population)
+            return (text.Row(n, [fields[c] for c in columns if c < len(fields)]) for n, fields in rows[i + 1 :])
+    # Where no line has more than two names, further separators can only be there to align them.
+    names = [text.Row(n, list(filter(None, fields))) for n, fields in rows]
+    aligned = all(len(row.fields) <= 2 for row in names)
+    return (text.Row(n, fields[:2]) for n, fields in (names if aligned else rows))
 
 
 def _yaml_rows(path: Path) -> Iterator[text.Row]:

@@ -1,7 +1,6 @@
 """A VCF's records as blocks of SNPs at which the chosen samples carry exactly two bases."""
 
 import functools
-import itertools
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -45,7 +44,7 @@ class Snps(NamedTuple):
 
 @dataclass
 class _Records:
-    """What is taken from cyvcf2. The lists after `dropped` cover the records that passed and have genotypes."""
+    """What is taken from cyvcf2. The lists after `dropped` cover the SNP records that passed and have genotypes."""
 
     contig: str
     all_positions: list[int] = field(default_factory=list)
@@ -65,26 +64,31 @@ class SnpReader:
         self._keep, self._read_aa = keep, read_aa
         self._subset, self._columns = vcf.columns(samples)
 
-    def ploidy(self, span: Span | None = None, max_records: int | None = None) -> int | None:
+    def ploidy(self, span: Span | None = None, max_records: float = np.inf) -> int | None:
         """The commonest ploidy among the first calls, or None if about `max_records` hold no call."""
-        for records in itertools.islice(self._gather(span, size=64), max_records and max_records // 64 + 1):
+        n_read = 0
+        for records in self._gather(span):
             rows = np.flatnonzero(self._keep(records.contig, np.array(records.positions, np.int64)))
-            calls = [records.genotypes[row][self._columns, :-1] for row in rows]
+            calls = [records.genotypes[row][self._columns, :-1] for row in rows[:100]]
             found = [n for call in calls for n in (call != ABSENT).sum(axis=1)[(call >= 0).any(axis=1)].tolist()]
             if found:
                 return Counter(found).most_common(1)[0][0]
+            if (n_read := n_read + len(records.all_positions)) > max_records:
+                break
         return None
 
     def blocks(self, ploidy: int, span: Span | None = None) -> Iterator[Snps]:
-        size = min(_BLOCK_RECORDS, _BLOCK_CALLS // len(self._subset or self.vcf.samples) + 1)
-        return (self._reduce(records, ploidy) for records in self._gather(span, size))
+        return (self._reduce(records, ploidy) for records in self._gather(span))
 
-    def _gather(self, span: Span | None, size: int) -> Iterator[_Records]:
-        block, last = None, -1
+    def _gather(self, span: Span | None) -> Iterator[_Records]:
+        """Blocks that part no position's records. The first are small, for those who want only a look."""
+        largest = min(_BLOCK_RECORDS, _BLOCK_CALLS // len(self._subset or self.vcf.samples) + 1)
+        block, last, size = None, -1, min(32, largest)
         for contig, position, record in self.vcf.records(self._subset, span):
             if block is None or contig != block.contig or (len(block.all_positions) >= size and position != last):
                 if block is not None:
                     yield block
+                    size = min(2 * size, largest)
                 block = _Records(contig)
             last = position
             block.all_positions.append(position)
@@ -104,11 +108,13 @@ class SnpReader:
             block.dropped["filtered"] += 1
         elif "GT" not in fields:
             block.dropped["no_genotypes"] += 1
+        elif isinstance(codes := _codes(record.REF, *record.ALT), str):
+            block.dropped[codes] += 1
         else:
             if "PS" in fields:
                 block.phase_sets[len(block.positions)] = _phase_sets(record.format("PS"))
             block.positions.append(position)
-            block.alleles.append(_codes(record.REF, *record.ALT))
+            block.alleles.append(codes)
             block.genotypes.append(record.genotype.array())
             block.ancestral.append(_ancestral_code(record.INFO.get("AA")) if self._read_aa else 0)
 
@@ -150,7 +156,7 @@ class SnpReader:
             for i, sample in np.argwhere((found != ploidy) & (table[:, :, :-1] >= 0).any(axis=2))[:1]:
                 problem = (
                     f"{self.samples[sample]!r} has ploidy {found[i, sample]}, and the calls in use have {ploidy}. "
-                    "Leave out such samples, or such contigs (a male's X), with `population_map`, `accessible` or bcftools"
+                    "Leave out such samples with `population_map`, or such contigs (a male's X) with `accessible`"
                 )
                 raise self.fault(records.contig, records.positions[rows[i]], problem)
             calls[calls == ABSENT] = MISSING
@@ -183,17 +189,12 @@ class _Sites:
     def with_two_bases(self) -> np.ndarray:
         """The rows that are SNPs among these samples. The others are counted."""
         n_alleles = np.array([len(code) for code in self.codes], int)
-        is_snp = np.array([code[0] != NOT_A_BASE > min(code[1:], default=NOT_A_BASE) for code in self.codes], bool)
-        self.dropped["monomorphic"] += int((n_alleles == 1).sum())
-        self.dropped["not_snp"] += int((~is_snp & (n_alleles > 1)).sum())
-        rows = np.flatnonzero(is_snp)
-        _, first, sizes = np.unique(self.positions[rows], return_index=True, return_counts=True)
-        self.dropped["same_position"] += len(rows) - len(first)
-        heads = rows[first]
+        _, heads, sizes = np.unique(self.positions, return_index=True, return_counts=True)
+        self.dropped["same_position"] += len(self.positions) - len(heads)
         simple = (sizes == 1) & (n_alleles[heads] == 2) & (self.alleles[heads, 0] != self.alleles[heads, 1])
         kept = np.ones(len(heads), bool)
         for i in np.flatnonzero(~simple):
-            if reason := self._join(rows[first[i] : first[i] + sizes[i]]):
+            if reason := self._join(heads[i] + np.arange(sizes[i])):
                 self.dropped[reason] += 1
                 kept[i] = False
         varies = ((self.calls == 0).any(axis=(1, 2)) & (self.calls == 1).any(axis=(1, 2)))[heads]
@@ -226,8 +227,12 @@ class _Sites:
 
 
 @functools.lru_cache(maxsize=4096)
-def _codes(*alleles: str) -> tuple[int, ...]:
-    return tuple(BASES.get(allele, NOT_A_BASE) for allele in alleles)
+def _codes(*alleles: str) -> tuple[int, ...] | str:
+    """The code of each allele, or the reason why the record can hold no SNP."""
+    codes = tuple(BASES.get(allele, NOT_A_BASE) for allele in alleles)
+    if len(codes) == 1:
+        return "invariant"
+    return codes if codes[0] != NOT_A_BASE and min(codes[1:]) != NOT_A_BASE else "not_snp"
 
 
 @functools.lru_cache(maxsize=4096)

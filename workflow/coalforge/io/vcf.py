@@ -112,8 +112,7 @@ class Vcf:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "no intervals found")
             first = list(itertools.islice(records, 1))
-        yield from first
-        yield from records
+        yield from itertools.chain(first, records)
 
     def _sorted(self, records: Iterator[Any]) -> Iterator[tuple[str, int, Any]]:
         finished: set[str] = set()
@@ -135,19 +134,19 @@ class Vcf:
                     raise self._unreadable(current, last)
             if contig != current:
                 if contig in finished:
-                    raise self._unsorted(contig, position, current, last)
+                    raise InputError(
+                        f"{self.path}: the records of {contig!r} resume at {position + 1}, after those of {current!r}, "
+                        "and each contig is read in one stretch. Sort the file with `bcftools sort`"
+                    )
                 finished.add(contig)
                 current = contig
             elif position < last:
-                raise self._unsorted(contig, position, current, last)
+                raise InputError(
+                    f"{self.path} is not sorted: {contig}:{position + 1} comes after {contig}:{last + 1}. "
+                    "Sort it with `bcftools sort`"
+                )
             last = position
             yield contig, position, record
-
-    def _unsorted(self, contig: str, position: int, before: str | None, last: int) -> InputError:
-        return InputError(
-            f"{self.path} is not sorted: {contig}:{position + 1} comes after {before}:{last + 1}. "
-            "Sort it with `bcftools sort`"
-        )
 
     def _unreadable(self, contig: str | None, position: int) -> InputError:
         """The cause, found in the text of the lines that follow the last good record."""
@@ -158,7 +157,9 @@ class Vcf:
                 if problem := _line_problem(line, len(self.samples)):
                     return InputError(f"{self.path}, line {number}: {problem}")
         place = "the first record" if contig is None else f"the record after {contig}:{position + 1}"
-        return InputError(f"{self.path}: htslib cannot read {place}. `bcftools view` will say why")
+        return InputError(
+            f"{self.path}: htslib cannot read {place}. It is damaged or truncated; `bcftools view` says more"
+        )
 
 
 def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
