@@ -1,5 +1,5 @@
 # A population's size in three epochs, and the recombination rate, from the spectrum and the decay of linkage.
-# It needs phase and ancestral alleles. Simulating takes a few CPU hours, most of it for the largest sizes.
+# It needs phase and ancestral alleles. Simulating takes a CPU hour or more, most of it for the largest sizes.
 name: variable_popnSize_windowed_afs_ld
 task: posterior
 
