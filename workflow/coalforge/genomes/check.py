@@ -12,7 +12,7 @@ from coalforge.genomes import flaws, windows
 from coalforge.genomes.samples import choose_samples
 from coalforge.genomes.settings import GenomeSettings, Selection
 from coalforge.genomes.sites import SiteReader, Sites, Tally, accessible_sites, broken_phase
-from coalforge.haplotypes import Needs, Sampling
+from coalforge.haplotypes import Needs, Sampling, UnmetNeed
 from coalforge.io import masks
 from coalforge.io.bed import read_windows
 from coalforge.io.contigs import ByContig
@@ -56,10 +56,11 @@ def check_genome(
     if len(samples) * selection.ploidy > MAX_HAPLOTYPES:
         raise InputError(f"{len(samples):,} samples exceed the limit of {MAX_HAPLOTYPES:,} haplotypes. Choose fewer")
     if needs.ancestral and selection.ancestral is None:
-        raise InputError(
+        raise UnmetNeed(
             f"ancestral alleles are needed, and {vcfs[0].path} declares none. Set `ancestral` to a FASTA of the "
             "ancestral sequence, to AA (the INFO tag) or to REF (only if REF is ancestral), or use features that need "
-            "none, such as a processor with `polarised: false`"
+            "none, such as a processor with `polarised: false`",
+            polarised=False,
         )
     heads = [_Head(settings, selection, needs, vcf, len(vcfs)) for vcf in vcfs]
     _check_contigs(settings, selection, heads)

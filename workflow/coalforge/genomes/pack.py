@@ -45,12 +45,16 @@ class Extent:
         return int(max(self._first[0] - before, 0)), int(end)
 
 
-def pack_vcf(settings: GenomeSettings, selection: Selection, needs: Needs, vcf: Path, out: Path) -> None:
-    """Check every record of `vcf`, and write its usable sites to `out`. No index is used."""
-    write_chunk(out, _records(settings, selection, needs, Vcf(vcf)))
+def pack_vcf(
+    settings: GenomeSettings, selection: Selection, needs: Needs, vcf: Path, out: Path, enough: int | None = None
+) -> None:
+    """Check the records of `vcf`, all or about the first `enough`, and write its usable sites to `out`."""
+    write_chunk(out, _records(settings, selection, needs, Vcf(vcf), enough))
 
 
-def _records(settings: GenomeSettings, selection: Selection, needs: Needs, vcf: Vcf) -> Iterator[Record]:
+def _records(
+    settings: GenomeSettings, selection: Selection, needs: Needs, vcf: Vcf, enough: int | None
+) -> Iterator[Record]:
     reader = SiteReader(settings, selection, needs, vcf)
     n_haplotypes = len(selection.haplotype_populations)
     spans: dict[str, tuple[int, int]] = {}
@@ -70,7 +74,11 @@ def _records(settings: GenomeSettings, selection: Selection, needs: Needs, vcf: 
                 if sites.missing.any():
                     arrays["missing"] = bits.to_bytes(sites.missing, n_haplotypes)
                 yield Record(len(blocks), {}, arrays)
+            if enough and reader.tally.read >= enough:
+                break
         spans[contig] = extent.span(vcf.lengths.get(contig))
+        if enough and reader.tally.read >= enough:
+            break
     summary = {
         "format": FORMAT,
         "source": vcf.path.name,

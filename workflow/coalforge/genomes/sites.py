@@ -13,7 +13,7 @@ from coalforge.core import bits
 from coalforge.core.errors import InputError
 from coalforge.datasets.observation import is_common
 from coalforge.genomes.settings import GenomeSettings, Selection
-from coalforge.haplotypes import Needs
+from coalforge.haplotypes import Needs, UnmetNeed
 from coalforge.io import masks
 from coalforge.io.ancestral import AncestralGenome
 from coalforge.io.snps import BASES, NO_PHASE_SET, Keep, SnpReader, Snps
@@ -143,7 +143,7 @@ class SiteReader:
                 f"{self._selection.samples[sample]!r} is an unphased heterozygote, and phase is needed. Phase the VCF "
                 "(SHAPEIT, Beagle), or use features that need none, such as a processor with `phased: false`"
             )
-            raise self._snps.fault(snps.contig, snps.positions[site], problem)
+            raise UnmetNeed(str(self._snps.fault(snps.contig, snps.positions[site], problem)), phased=False)
         return int(unphased.any(axis=1).sum()), self._phase_breaks(snps, heterozygous & snps.phased)
 
     def _phase_breaks(self, snps: Snps, heterozygous: np.ndarray) -> np.ndarray:

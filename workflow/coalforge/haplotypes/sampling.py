@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from coalforge.core.errors import InputError
+
 
 @dataclass(frozen=True)
 class Sampling:
@@ -15,6 +17,11 @@ class Sampling:
     def n_haplotypes(self) -> int:
         return self.ploidy * sum(self.populations.values())
 
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """Each haplotype's population."""
+        return tuple(name for name, size in self.populations.items() for _ in range(size * self.ploidy))
+
 
 @dataclass(frozen=True)
 class Needs:
@@ -23,3 +30,11 @@ class Needs:
     phase: bool = False
     ancestral: bool = False
     trees: bool = False
+
+
+class UnmetNeed(InputError):
+    """The data lack phase or ancestral alleles. A caller who knows the features can say which work without."""
+
+    def __init__(self, message: str, phased: bool = True, polarised: bool = True):
+        super().__init__(message)
+        self.phased, self.polarised = phased, polarised

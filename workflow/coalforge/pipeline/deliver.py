@@ -17,7 +17,7 @@ def deliver(folder: Path, out: Path) -> None:
     owner = files.read_json(account).get("table", "predictions.tsv") if account.exists() else "earlier"
     files.write_json(folder / account.name, files.read_json(folder / account.name) | {"table": out.name})
     (folder / "predictions.tsv").replace(out)
-    for path in sorted(folder.iterdir(), key=lambda path: path.name == account.name):
+    for path in sorted(folder.glob("[!.]*"), key=lambda path: path.name == account.name):
         place = out.with_name(path.name)
         if place.exists() and owner != out.name:
             kept = place.replace(place.with_name(f"{owner}.{place.name}"))

@@ -1,10 +1,13 @@
 """Which files each job reads. It follows from the frozen settings alone, so a cluster job finds the same."""
 
+import math
 from pathlib import Path
 from typing import Any
 
 from coalforge.pipeline.chunking import Chunks, Piece, chunk_range
 from coalforge.pipeline.store import Store
+
+REFERENCE_SIZE = 1000
 
 
 class Graph:
@@ -24,6 +27,8 @@ class Graph:
         match kind:
             case "features" | "arrays":
                 return [piece.path for piece in self.simulations(settings["simulations"], *chunk_range(target))]
+            case "references":
+                return [piece.path for piece in self.reference(settings)]
             case "windows":
                 return self.genotypes(settings["genotypes"])
             case "models":
@@ -34,7 +39,8 @@ class Graph:
                 model = self.store.settings("models", settings["model"])
                 return self._results(models=settings["model"]) + self._dataset(model)
             case "predictions":
-                return self._results(models=settings["model"]) + self._vcf(settings["windows"])
+                fitted = self._results(models=settings["model"], references=settings["reference"])
+                return fitted + self._vcf(settings["windows"])
             case "reports":
                 return self._results(**settings["results"])
         return []
@@ -58,6 +64,14 @@ class Graph:
             for key, n_simulations in self.store.settings("reports", report).get("arrays", [])
             for _, start, stop in self.simulations(self.store.settings("arrays", key)["simulations"], 0, n_simulations)
         ]
+
+    def reference(self, settings: dict[str, Any]) -> list[Piece]:
+        """The first simulations of each scenario, in proportion to its size."""
+        total, pieces = sum(count for _, count in settings["scenarios"]), list[Piece]()
+        for key, count in settings["scenarios"]:
+            stop = math.ceil(count * REFERENCE_SIZE / total)
+            pieces += [p._replace(stop=min(p.stop, stop)) for p in self.simulations(key, 0, count) if p.start < stop]
+        return pieces
 
     def genotypes(self, key: str) -> list[Path]:
         return self._numbered("genotypes", key, len(self.store.settings("genotypes", key)["genome"]["vcf"]))

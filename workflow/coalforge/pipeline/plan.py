@@ -1,6 +1,7 @@
 """From an experiment to the entries of the store that it needs. All checks run here, before any job."""
 
 import dataclasses
+import functools
 import math
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,20 +45,23 @@ class Planner:
         results = {
             "models": model,
             "evaluations": self._add("evaluations", {"model": model, "plugins": self._model_plugins()}),
+            "references": self._reference(),
             "predictions": None,
         }
         if windows is not None:
-            settings = {"model": model, "windows": windows, "prediction": plain(self.experiment.prediction)}
-            results["predictions"] = self._add("predictions", settings | {"plugins": self._model_plugins()})
+            sources = {"model": model, "reference": results["references"], "windows": windows}
+            settings = {"prediction": plain(self.experiment.prediction), "plugins": self._model_plugins()}
+            results["predictions"] = self._add("predictions", sources | settings)
         config = self.experiment.as_config()
         # The report shows the paths, so here their names count too.
         settings = {"config": config, "shown": str(config), "version": __version__, "results": results}
         if self.experiment.export_arrays:
-            settings["arrays"] = self._arrays(model)
+            settings["arrays"] = self._arrays()
         return self._add("reports", settings | {"plugins": self.experiment.plugins})
 
-    def simulations(self, scenario: Scenario, trees: bool) -> str:
+    def _simulations(self, scenario: Scenario) -> str:
         self.simulators.append(scenario.simulator)
+        trees = self.experiment.task.needs_trees or self.experiment.processor._needs().trees
         seed, chunk_size = self.experiment.seed, self.experiment.dataset.chunk_size
         return add_simulations(self.graph, scenario, seed, trees, chunk_size, self.local_cores)
 
@@ -65,23 +69,22 @@ class Planner:
         return self._add("features", self._observed(scenario))
 
     def _observed(self, scenario: Scenario) -> dict[str, Any]:
-        experiment = self.experiment
-        trees = experiment.task.needs_trees or experiment.processor._needs().trees
-        settings = {
-            "simulations": self.simulations(scenario, trees),
-            "seed": experiment.seed,
-            "populations": experiment.simulator.sampling.populations,
-            "observation": plain(experiment.observation),
-        }
-        return settings | self._processing()
+        return {"simulations": self._simulations(scenario)} | self._observing() | self._processing()
 
-    def _arrays(self, model: str) -> list[tuple[str, int]]:
+    def _arrays(self) -> list[tuple[str, int]]:
         """For each scenario, the key of its export and its size. An export depends on the split too."""
-        split = {"dataset": self.graph.store.settings("models", model)["dataset"]}
-        scenarios = self.experiment.simulator.scenarios(self.experiment.dataset.n_simulations)
-        return [
-            (self._add("arrays", self._observed(scenario) | split), scenario.n_simulations) for scenario in scenarios
-        ]
+        split = {"dataset": self._split()}
+        return [(self._add("arrays", self._observed(s) | split), s.n_simulations) for s in self._scenarios]
+
+    def _reference(self) -> str:
+        experiment = self.experiment
+        settings = {
+            "scenarios": [(self._simulations(scenario), scenario.n_simulations) for scenario in self._scenarios],
+            "dataset": self._split(),
+            "sampling": dataclasses.asdict(experiment.sampling),
+            "needs": dataclasses.asdict(experiment.processor._needs()),
+        }
+        return self.graph.store.add("references", settings | self._observing())
 
     def _windows(self) -> str:
         experiment, prediction = self.experiment, self.experiment.prediction
@@ -91,7 +94,7 @@ class Planner:
             selection = check_vcf(
                 prediction, needs, experiment.processor, experiment.sampling, experiment.observation, experiment.seed
             )
-            experiment.task.check_prediction(experiment.processor, experiment.sampling, prediction, selection)
+            experiment.task.check_prediction(self._card, experiment.processor, prediction, selection)
         genome = {name: plain(getattr(prediction, name)) for name in GenomeSettings.model_fields}
         genotypes = {"genome": genome, "selection": plain(selection), "needs": dataclasses.asdict(needs)}
         size = sum(path.stat().st_size for path in prediction.vcf)
@@ -104,9 +107,10 @@ class Planner:
         }
         return self._add("windows", settings | self._processing())
 
-    def _model(self, windows: str | None) -> str:
+    @functools.cached_property
+    def _card(self) -> Card:
         experiment = self.experiment
-        card = Card(
+        return Card(
             task=experiment.task_name,
             seed=experiment.seed,
             sampling=experiment.sampling,
@@ -118,10 +122,12 @@ class Planner:
             plugins={path.name: files.digest(path) for path in self._model_plugins()},
             targets=plain(experiment.task.targets(experiment.simulator, experiment.processor)),
         )
-        scenarios = experiment.simulator.scenarios(experiment.dataset.n_simulations)
+
+    def _model(self, windows: str | None) -> str:
+        experiment, card = self.experiment, self._card
         settings = {
-            "features": [(self._features(scenario), scenario.n_simulations) for scenario in scenarios],
-            "dataset": plain(experiment.dataset) | {"n_simulations": None, "chunk_size": None},
+            "features": [(self._features(scenario), scenario.n_simulations) for scenario in self._scenarios],
+            "dataset": self._split(),
             "card": dataclasses.asdict(card),
             "network_version": experiment.network.code_version,
             "windows": windows if experiment.task.trains_on_vcf(experiment.training) else None,
@@ -150,6 +156,20 @@ class Planner:
             )
         _require_same_kind(card, Card.from_json(self.graph.store.settings("models", key)["card"]))
         return {"parent": key, "parent_folder": None}
+
+    @functools.cached_property
+    def _scenarios(self) -> list[Scenario]:
+        return self.experiment.simulator.scenarios(self.experiment.dataset.n_simulations)
+
+    def _split(self) -> dict[str, Any]:
+        return plain(self.experiment.dataset) | {"n_simulations": None, "chunk_size": None}
+
+    def _observing(self) -> dict[str, Any]:
+        return {
+            "seed": self.experiment.seed,
+            "populations": self.experiment.simulator.sampling.populations,
+            "observation": plain(self.experiment.observation),
+        }
 
     def _processing(self) -> dict[str, Any]:
         processor = self.experiment.processor

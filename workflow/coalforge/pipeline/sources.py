@@ -10,6 +10,7 @@ from coalforge.datasets.chunks import read_labels
 from coalforge.datasets.examples import Examples
 from coalforge.datasets.extremes import Extremes
 from coalforge.datasets.split import SPLITS, DatasetSettings, require_all_splits
+from coalforge.genomes.genome import Genome
 from coalforge.pipeline.graph import Graph
 from coalforge.tasks.windows import Extracted
 
@@ -31,8 +32,6 @@ def open_splits(graph: Graph, model: dict[str, Any]) -> tuple[dict[str, Examples
 
 
 def open_windows(graph: Graph, key: str, extremes: Extremes) -> Extracted:
-    from coalforge.genomes.genome import Genome
-
     settings = graph.store.settings("windows", key)
     prediction = tasks.get(settings["task"]).prediction_settings.parse(settings["prediction"])
     return Extracted(Genome(prediction, graph.genotypes(settings["genotypes"])), graph.windows(key), extremes)

@@ -1,5 +1,6 @@
 """A trained model, in the workflow and outside it."""
 
+import logging
 import os
 import tempfile
 from collections import Counter
@@ -15,40 +16,46 @@ from coalforge.core.errors import InputError
 from coalforge.core.plugins import using
 from coalforge.datasets.chunks import write_chunk
 from coalforge.datasets.observation import Observation
-from coalforge.genomes.check import Selection
 from coalforge.genomes.genome import Genome
 from coalforge.genomes.pack import pack_vcf
 from coalforge.genomes.settings import GenomeSettings
 from coalforge.pipeline import vcf
 from coalforge.pipeline.deliver import deliver
+from coalforge.pipeline.fit import add_fit
 from coalforge.tasks.card import Card
 from coalforge.tasks.estimator import Estimator
 from coalforge.tasks.inference import inference, restore
 from coalforge.tasks.tables import read_table
 from coalforge.tasks.windows import Extracted
+from coalforge.trust.causes import describe
+from coalforge.trust.reference import Reference
+
+log = logging.getLogger(__name__)
 
 
 def predict_into(
-    folder: Path, estimator: Estimator, windows: Extracted, settings: GenomeSettings, selection: Selection
+    folder: Path, estimator: Estimator, reference: Reference, windows: Extracted, settings: GenomeSettings
 ) -> None:
     folder.mkdir()
     with inference(estimator):
         estimator.predict(windows, settings, folder)
+    add_fit(folder, reference, windows)
     statuses = Counter(read_table(folder / "predictions.tsv", ["status"])["status"])
-    vcf.write_account(folder, windows.genome, selection, statuses)
+    vcf.write_account(folder, windows.genome, statuses)
 
 
 class Model:
     """A trained model. `card` describes it."""
 
-    def __init__(self, estimator: Estimator):
-        self._estimator = estimator
+    def __init__(self, estimator: Estimator, reference: Reference):
+        self._estimator, self._reference = estimator, reference
         self.card = estimator.card
 
     def predict(self, vcf: Any, *, out: str | os.PathLike | None = None, **prediction: Any) -> pd.DataFrame:
         """The table of `predictions.tsv` for a VCF. The other arguments are the keys of a `prediction` block.
 
-        With `out`, the table is also written there, and the task's other outputs beside it.
+        Its `attrs["fit"]` is the verdict of `fit.json`. With `out`, the table is also written there, and the
+        task's other outputs beside it.
         """
         settings = tasks.get(self.card.task).prediction_settings.parse({"vcf": vcf, **prediction})
         if out is not None:
@@ -59,6 +66,8 @@ class Model:
             folder = Path(scratch) / "result"
             self._predict_into(folder, settings)
             table = read_table(folder / "predictions.tsv")
+            table.attrs["fit"] = verdict = files.read_json(folder / "fit.json")
+            log.log(logging.WARNING if verdict["mismatch"] else logging.INFO, "%s", describe(verdict))
             if out is not None:
                 deliver(folder, Path(out))
         return table
@@ -68,13 +77,15 @@ class Model:
         needs = task.needs(processor, settings)
         observation = Observation.model_construct(**card.observation)  # its mask need not be on this machine
         selection = vcf.check_vcf(settings, needs, processor, card.sampling, observation, card.seed)
-        task.check_prediction(processor, card.sampling, settings, selection)
+        task.check_prediction(card, processor, settings, selection)
         packed = [folder.with_name(f"{i}.chunk") for i in range(len(settings.vcf))]
         for path, chunk in zip(settings.vcf, packed, strict=True):
             pack_vcf(settings, selection, needs, path, chunk)
         genome, extracted = Genome(settings, packed), folder.with_name("windows.chunk")
-        write_chunk(extracted, vcf.Extractor(genome, task, processor, card.snp_rule, settings).records(card.sampling))
-        predict_into(folder, self._estimator, Extracted(genome, [extracted], card.extremes), settings, selection)
+        genome.log_summary()
+        extractor = vcf.Extractor(genome, task, processor, card.snp_rule, settings)
+        write_chunk(extracted, extractor.records(extractor.windows(card.sampling)))
+        predict_into(folder, self._estimator, self._reference, Extracted(genome, [extracted], card.extremes), settings)
 
 
 def load_model(folder: str | os.PathLike, plugins: Sequence[str | os.PathLike] = ()) -> Model:
@@ -89,4 +100,4 @@ def load_model(folder: str | os.PathLike, plugins: Sequence[str | os.PathLike] =
                 f"Pass it as `--plugins {name}`, or as `plugins=[...]` in Python"
             )
     with using([given[digest] for digest in card.plugins.values()]):
-        return Model(restore(Path(folder)))
+        return Model(restore(Path(folder)), Reference.load(Path(folder)))

@@ -9,6 +9,7 @@ STAGES = {
     "simulations": "simulate",
     "features": "preprocess",
     "arrays": "export_arrays",
+    "references": "summarise",
     "genotypes": "read_vcf",
     "windows": "extract",
     "models": "train",
@@ -31,7 +32,7 @@ def entries(store: Store, kind: str, key: str) -> list[tuple[str, str]]:
 
 def _sources(settings: dict[str, Any]) -> list[tuple[str, str]]:
     kinds = {"simulations": "simulations", "genotypes": "genotypes", "windows": "windows"}
-    kinds |= {"model": "models", "parent": "models"}
+    kinds |= {"model": "models", "parent": "models", "reference": "references"}
     named = [(kind, settings.get(name)) for name, kind in kinds.items()]
     named += [("features", key) for key, _ in settings.get("features", [])]
     named += [("arrays", key) for key, _ in settings.get("arrays", [])]

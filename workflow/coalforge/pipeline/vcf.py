@@ -14,15 +14,17 @@ from coalforge.core.parts import plain
 from coalforge.datasets import extremes
 from coalforge.datasets.chunks import Record
 from coalforge.datasets.observation import Observation
-from coalforge.genomes.settings import GenomeSettings
-from coalforge.haplotypes import Arrays, Haplotypes, Needs, Sampling
+from coalforge.genomes.settings import GenomeSettings, Selection
+from coalforge.haplotypes import Arrays, Haplotypes, Needs, Sampling, UnmetNeed
 from coalforge.pipeline.features import finished
 from coalforge.processors import BaseProcessor
 from coalforge.simulators.base import SnpRule
 from coalforge.tasks import Task
+from coalforge.trust.summaries import summarise
 
 if TYPE_CHECKING:
-    from coalforge.genomes.check import Selection
+    import pandas as pd
+
     from coalforge.genomes.genome import Genome
 
 # Overlapping windows are read, and processed, together up to this length.
@@ -36,11 +38,16 @@ def check_vcf(
     sampling: Sampling,
     observation: Observation,
     seed: int,
-) -> "Selection":
+) -> Selection:
     from coalforge.genomes.check import check_genome
 
     processor._check_genetic_map(settings.recombination_map is not None)
-    return check_genome(settings, sampling, needs, seed, observation)
+    try:
+        return check_genome(settings, sampling, needs, seed, observation)
+    except UnmetNeed as error:
+        with located(f"{error}.\nFor this experiment"):
+            processor._require(error.phased, error.polarised)
+        raise
 
 
 @dataclass(frozen=True)
@@ -52,19 +59,22 @@ class Extractor:
     processor: BaseProcessor
     snp_rule: SnpRule
     settings: GenomeSettings
+    judges_fit: bool = True
 
-    def records(self, sampling: Sampling, share: int = 0, n_shares: int = 1) -> Iterator[Record]:
-        """A record for each window in one of `n_shares` equal shares of them all."""
+    def windows(self, sampling: Sampling) -> "pd.DataFrame":
         table = self.task.windows(self.genome, sampling, self.processor, self.settings)
         if table.empty:
             raise InputError(
                 f"no contig of the VCF has records over {sampling.sequence_length:,} bases, the length of a window. "
                 "Simulate a shorter sequence_length"
             )
-        first, last = (len(table) * i // n_shares for i in (share, share + 1))
-        windows = table.iloc[first:last][["chrom", "start", "end", "status"]].to_dict("records")
+        return table
+
+    def records(self, table: "pd.DataFrame") -> Iterator[Record]:
+        """A record for each of these rows of `windows`."""
+        windows = table[["chrom", "start", "end", "status"]].to_dict("records")
         results = (result for stretch in _stretches(windows) for result in self._extract(stretch))
-        return (Record(number, *result) for number, result in enumerate(results, first))
+        return (Record(number, *result) for number, result in enumerate(results))
 
     def _extract(self, windows: list[dict[str, Any]]) -> Iterator[tuple[dict[str, Any], Arrays]]:
         if windows[0]["status"] != "ok":
@@ -86,7 +96,8 @@ class Extractor:
 
     def _measure(self, h: Haplotypes) -> dict[str, Any]:
         enough = h.n_sites >= self.settings.min_snps_per_window and self.snp_rule.accepts(h)
-        return extremes.measure(h) | {"status": "ok" if enough else "too_few_snps"}
+        labels = extremes.measure(h) | {"status": "ok" if enough else "too_few_snps"}
+        return labels | {"summaries": summarise(h, self.processor._needs())} if self.judges_fit else labels
 
     def _rate(self, window: dict[str, Any]) -> float | None:
         """In cM/Mb."""
@@ -113,7 +124,7 @@ def _stretches(windows: list[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
         yield run
 
 
-def write_account(folder: Path, genome: "Genome", selection: "Selection", statuses: Counter[str]) -> None:
+def write_account(folder: Path, genome: "Genome", statuses: Counter[str]) -> None:
     """`genome.json`: the samples used, and the sites and windows left out, by reason."""
-    account = {"format": 1, "selection": plain(selection), "sites": genome.site_counts, "windows": statuses}
+    account = {"format": 1, "selection": plain(genome.selection), "sites": genome.site_counts, "windows": statuses}
     files.write_json(folder / "genome.json", account)

@@ -34,6 +34,16 @@ class BaseProcessor(Part):
     def _needs(self) -> Needs:
         return Needs(self.needs_phase, self.needs_ancestral, self.needs_trees)
 
+    def _require(self, phased: bool, polarised: bool) -> None:
+        """Refuse data that lack what these settings need, and name the settings that would do without."""
+        needs, name = self._needs(), type(self).__name__
+        if needs.phase and not phased:
+            remedy = ", or set `phased: false`" if "phased" in self.default_config else ""
+            raise InputError(f"{name} needs phased data, and these are not. Phase them{remedy}")
+        if needs.ancestral and not polarised:
+            remedy = ", or set `polarised: false`" if "polarised" in self.default_config else ""
+            raise InputError(f"{name} needs ancestral alleles. Give `ancestral` (a FASTA, AA or REF){remedy}")
+
     def _sampling(self, simulated: Sampling) -> Sampling:
         """What a VCF must hold, where that is less than the simulations do."""
         return simulated
@@ -83,13 +93,7 @@ class BaseHaplotypeProcessor(BaseProcessor):
 
     def _usable(self, data: "tskit.TreeSequence | Haplotypes") -> Haplotypes:
         h = data if isinstance(data, Haplotypes) else Haplotypes.from_tree_sequence(data)
-        needs, name = self._needs(), type(self).__name__
-        if needs.phase and not h.phased:
-            remedy = ", or set `phased: false`" if "phased" in self.default_config else ""
-            raise InputError(f"{name} needs phased data, and these are not. Phase them{remedy}")
-        if needs.ancestral and not h.polarised:
-            remedy = ", or set `polarised: false`" if "polarised" in self.default_config else ""
-            raise InputError(f"{name} needs ancestral alleles. Give `ancestral` (a FASTA, AA or REF){remedy}")
+        self._require(h.phased, h.polarised)
         return h.segregating().filled()
 
     def _store(self, h: Haplotypes, trees: "tskit.TreeSequence | None" = None) -> Arrays:

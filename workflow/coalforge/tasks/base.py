@@ -11,6 +11,7 @@ from coalforge.genomes.settings import GenomeSettings, Selection
 from coalforge.haplotypes import Arrays, Haplotypes, Needs, Sampling
 from coalforge.processors import BaseProcessor
 from coalforge.simulators import BaseSimulator
+from coalforge.tasks.card import Card
 from coalforge.training.settings import TrainingSettings
 
 if TYPE_CHECKING:
@@ -47,9 +48,7 @@ class Task:
         """What a VCF must offer for this prediction."""
         return processor._needs()
 
-    def check_prediction(
-        self, processor: BaseProcessor, sampling: Sampling, prediction: Any, selection: Selection
-    ) -> None:
+    def check_prediction(self, card: Card, processor: BaseProcessor, prediction: Any, selection: Selection) -> None:
         """Refuse the task's own prediction keys, where they do not fit the model or the samples chosen."""
 
     def store(

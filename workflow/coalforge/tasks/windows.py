@@ -4,9 +4,9 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from coalforge.datasets.chunks import read_chunk
+from coalforge.datasets.chunks import read_chunk, read_labels
 from coalforge.datasets.extremes import Extremes
 from coalforge.haplotypes import Arrays
 
@@ -44,10 +44,14 @@ class Extracted:
     def __iter__(self) -> Iterator[Window]:
         for chunk in self.chunks:
             for _, labels, stored in read_chunk(chunk):
-                if labels["status"] == "ok":
-                    labels["status"] = self.extremes.status(labels)
-                chrom, start, end, n_snps, status = (labels[name] for name in COLUMNS)
-                yield Window(chrom, start, end, n_snps, status, stored)
+                yield Window._make([*map(self._judged(labels).get, COLUMNS), stored])
+
+    def labels(self) -> Iterator[dict[str, Any]]:
+        """What was measured of each window, without its arrays."""
+        return (self._judged(labels) for chunk in self.chunks for _, labels in read_labels(chunk))
+
+    def _judged(self, labels: dict[str, Any]) -> dict[str, Any]:
+        return labels | {"status": self.extremes.status(labels)} if labels["status"] == "ok" else labels
 
 
 def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:

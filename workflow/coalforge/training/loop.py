@@ -53,7 +53,7 @@ class Trainer:
                 break
             torch.manual_seed(seeds.derive(self.seed, "epoch", epoch, self.worker.rank))
             model.begin_epoch(epoch)
-            self._validate(state, validation, self._train(stepper, state, train, epoch))
+            self._validate(state, validation, self.train_epoch(stepper, state, train, epoch))
             if self.worker.rank == 0 and time.monotonic() - saved_at > CHECKPOINT_SECONDS:
                 state.save(self.checkpoint)
                 saved_at = time.monotonic()
@@ -61,7 +61,8 @@ class Trainer:
         model.eval()
         return {"losses": state.history, "best_epoch": state.best_epoch}
 
-    def _train(self, stepper: torch.nn.Module, state: State, examples: Prepared, epoch: int) -> float:
+    def train_epoch(self, stepper: torch.nn.Module, state: State, examples: Prepared, epoch: int) -> float:
+        """Returns the mean loss. `stepper` is the state's model, or DDP's wrapper of it."""
         model = state.model.train()
         rows = model.rows(examples, seeds.generator(self.seed, "order", epoch))
         n_steps = math.ceil(len(rows) / self.settings.batch_size)

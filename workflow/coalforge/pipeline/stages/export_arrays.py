@@ -5,26 +5,25 @@ import shutil
 from pathlib import Path
 
 from coalforge import processors, tasks
-from coalforge.core import files, seeds
+from coalforge.core import files
 from coalforge.core.errors import located
 from coalforge.datasets import trees
 from coalforge.datasets.chunks import read_chunk
-from coalforge.datasets.observation import Observation, observe
 from coalforge.datasets.split import DatasetSettings
-from coalforge.haplotypes import Haplotypes
 from coalforge.pipeline.chunking import chunk_range
+from coalforge.pipeline.features import Observer
 from coalforge.pipeline.job import Job
 
 
 def export_arrays(job: Job) -> None:
     settings = job.settings
     task, processor = tasks.get(settings["task"]), processors.build(settings["processor"])
-    observation, dataset = Observation.parse(settings["observation"]), DatasetSettings.parse(settings["dataset"])
+    observer, dataset = Observer(settings), DatasetSettings.parse(settings["dataset"])
     for piece in job.graph.simulations(settings["simulations"], *chunk_range(job.target)):
-        for number, labels, arrays in read_chunk(*piece):
+        for simulation in read_chunk(*piece):
+            number, labels, arrays = simulation
             identity = labels["simulation"]
-            rng = seeds.generator(settings["seed"], "observation", identity)
-            h = observe(Haplotypes.from_arrays(arrays), observation, rng)
+            h, rng = observer.observe(simulation)
             split = "test" if dataset.split(settings["seed"], identity) == "test" else "train"
             scenario, _, name = identity.rpartition("/")
             facts = {"source_file": identity, "id": name, "split": split, "scenario": scenario or "."}

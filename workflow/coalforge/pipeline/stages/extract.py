@@ -15,6 +15,6 @@ def extract(job: Job) -> None:
     prediction = task.prediction_settings.parse(settings["prediction"])
     genome = Genome(prediction, job.graph.genotypes(settings["genotypes"]))
     extractor = Extractor(genome, task, processor, SnpRule(*settings["snp_rule"]), prediction)
-    write_chunk(
-        job.output, extractor.records(Sampling(**settings["sampling"]), int(job.target.stem), settings["n_chunks"])
-    )
+    table = extractor.windows(Sampling(**settings["sampling"]))
+    first, last = (len(table) * (int(job.target.stem) + i) // settings["n_chunks"] for i in (0, 1))
+    write_chunk(job.output, extractor.records(table.iloc[first:last]))

@@ -1,16 +1,20 @@
 """Draw the report."""
 
+import numpy as np
 import yaml
 
 from coalforge import simulators, tasks
 from coalforge.core import files
+from coalforge.pipeline.fit import WINDOW_SUMMARIES
 from coalforge.pipeline.job import Job
 from coalforge.pipeline.usage import usage_by_stage
 from coalforge.report import figures
+from coalforge.report.fit import comparison_section, verdict_section
 from coalforge.report.page import write_report
 from coalforge.report.sections import data_section, settings_section, training_section
 from coalforge.tasks.card import Card
 from coalforge.tasks.results import Results
+from coalforge.trust.reference import Reference
 
 
 def report(job: Job) -> None:
@@ -30,6 +34,14 @@ def report(job: Job) -> None:
     with figures.style():
         sections = task.sections(results)
         if results.predictions:
+            verdict, reference = (
+                files.read_json(results.predictions / "fit.json"),
+                Reference.load(folders["references"]),
+            )
+            summaries = np.load(results.predictions / WINDOW_SUMMARIES)
+            sections.insert(0, verdict_section(verdict))
+            if len(summaries):
+                sections.append(comparison_section(verdict, reference, summaries, card.sampling.sequence_length))
             sections.append(data_section(files.read_json(results.predictions / "genome.json")))
         sections += [training_section(card.history, card.split_sizes), settings_section(resolved, usage, card.versions)]
         parts = (config[block]["class_name"] for block in ("simulator", "processor", "embedding_network"))

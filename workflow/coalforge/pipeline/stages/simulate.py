@@ -1,5 +1,8 @@
 """Simulate one chunk of a scenario."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from coalforge import simulators
@@ -14,7 +17,11 @@ from coalforge.pipeline.job import Job
 
 
 def simulate(job: Job) -> None:
-    settings = job.settings
+    write_chunk(job.output, map(simulating(job.settings), range(*chunk_range(job.target))))
+
+
+def simulating(settings: dict[str, Any]) -> Callable[[int], Record]:
+    """The function from a simulation's number to its record."""
     simulator = simulators.build(settings["simulator"])
     sampling = Sampling(**settings["sampling"])
 
@@ -29,7 +36,7 @@ def simulate(job: Job) -> None:
         labels = {"scenario": settings["scenario"], **plain(simulation.labels), "simulation": identity}
         return Record(number, labels, arrays)
 
-    write_chunk(job.output, map(record, range(*chunk_range(job.target))))
+    return record
 
 
 def _haplotypes(data: object, sampling: Sampling) -> Haplotypes:
@@ -40,13 +47,11 @@ def _haplotypes(data: object, sampling: Sampling) -> Haplotypes:
     if h.positions.dtype.kind == "f":
         whole, first = np.unique(h.positions.astype(np.int64), return_index=True)
         h = h.take_sites(first).replace(positions=whole)
-    names = tuple(name for name, size in sampling.populations.items() for _ in range(size * sampling.ploidy))
+    names = sampling.labels
     if h.populations != names and sorted(h.populations) == sorted(names):
         h = h.take_haplotypes(np.concatenate([h.members[name] for name in sampling.populations]))
-    if (h.n_haplotypes, h.sequence_length) != (len(names), sampling.sequence_length) or h.ploidy not in (
-        1,
-        sampling.ploidy,
-    ):
+    same_size = (h.n_haplotypes, h.sequence_length) == (len(names), sampling.sequence_length)
+    if not same_size or h.ploidy not in (1, sampling.ploidy):
         raise InputError(
             f"it has {h.n_haplotypes} haplotypes of ploidy {h.ploidy} and {h.sequence_length} bases, but the "
             f"simulator declares {len(names)} of ploidy {sampling.ploidy} and {sampling.sequence_length}"

@@ -1,8 +1,8 @@
 """Fit the processor's tables and the network, and write the model folder."""
 
-import importlib.metadata
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import torch
@@ -11,11 +11,13 @@ from coalforge import processors, tasks
 from coalforge.core import plugins, seeds
 from coalforge.core.errors import InputError
 from coalforge.core.version import __version__
-from coalforge.datasets.examples import Prepared
+from coalforge.datasets.examples import Examples, Prepared
 from coalforge.pipeline import lock
 from coalforge.pipeline.job import Job
 from coalforge.pipeline.sources import open_splits, open_windows
 from coalforge.tasks.card import Card
+from coalforge.tasks.estimator import Estimator
+from coalforge.tasks.windows import Extracted
 from coalforge.training import devices
 from coalforge.training.loop import Trainer
 
@@ -33,24 +35,29 @@ def train(job: Job) -> None:
         raise InputError("a training process failed")
 
 
+def start_training(
+    card: Card, train: Examples, validation: Examples, vcf: Extracted | None
+) -> tuple[Estimator, Prepared, Prepared]:
+    """A new estimator, with all fitted that is not learnt by descent, and the two splits as its examples."""
+    task, processor = tasks.get(card.task), processors.build(card.processor)
+    tables = processor._fit((record.labels, record.arrays) for record in train)
+    card.input_shape = list(task.input_shape(processor, train[0], tables))
+    torch.manual_seed(seeds.derive(card.seed, "weights"))
+    estimator = task.estimator()(card, tables)
+    prepared = Prepared(train, estimator.prepare), Prepared(validation, estimator.prepare)
+    estimator.before_training(*prepared, vcf)
+    return estimator, *prepared
+
+
 def _train_as_worker(job: Job) -> None:
     card = Card.from_json(job.settings["card"])
-    task, processor = tasks.get(card.task), processors.build(card.processor)
-    settings = task.training_settings.parse(card.training)
+    settings = tasks.get(card.task).training_settings.parse(card.training)
     with devices.join(settings.accelerator, settings.devices, settings.threads) as worker:
         splits, card.extremes = open_splits(job.graph, job.settings)
-        tables = processor._fit((record.labels, record.arrays) for record in splits["train"])
-        card.input_shape = list(task.input_shape(processor, splits["train"][0], tables))
         card.split_sizes = {name: len(examples) for name, examples in splits.items()}
-        card.versions = {"coalforge": __version__} | {
-            name: importlib.metadata.version(name) for name in RECORDED_VERSIONS
-        }
-
-        torch.manual_seed(seeds.derive(card.seed, "weights"))
-        estimator = task.estimator()(card, tables)
-        training, validation = (Prepared(splits[name], estimator.prepare) for name in ("train", "validation"))
+        card.versions = {"coalforge": __version__} | {name: version(name) for name in RECORDED_VERSIONS}
         vcf = job.settings["windows"] and open_windows(job.graph, job.settings["windows"], card.extremes)
-        estimator.before_training(training, validation, vcf)
+        estimator, training, validation = start_training(card, splits["train"], splits["validation"], vcf)
         if job.settings["parent"]:
             estimator.start_from(job.store.result("models", job.settings["parent"]))
         elif job.settings["parent_folder"]:

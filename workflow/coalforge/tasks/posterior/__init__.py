@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING, Any
 
 from coalforge.core.errors import InputError
 from coalforge.core.settings import ExistingFile, key
-from coalforge.genomes.settings import GenomeSettings
+from coalforge.genomes.settings import GenomeSettings, Selection
 from coalforge.processors import BaseProcessor
 from coalforge.simulators import BaseSimulator
 from coalforge.tasks.base import Task
+from coalforge.tasks.card import Card
 
 if TYPE_CHECKING:
     from coalforge.report.page import Section
@@ -31,6 +32,12 @@ class Posterior(Task):
             if name not in simulator.all_priors:
                 raise InputError(f"simulator: the parameter {name} needs a key of that name, holding its prior")
         return {"priors": {name: simulator.all_priors[name].as_config() for name in simulator.parameters}}
+
+    def check_prediction(self, card: Card, processor: BaseProcessor, prediction: Any, selection: Selection) -> None:
+        if prediction.truth is not None:
+            from coalforge.tasks.posterior.truth import read_truth
+
+            read_truth(prediction.truth, list(card.targets["priors"]))
 
     def estimator(self) -> "type[Estimator]":
         from coalforge.tasks.posterior.estimator import PosteriorEstimator

@@ -19,7 +19,7 @@ from coalforge.networks.layers.embedding import Embedding
 from coalforge.tasks.card import Card
 from coalforge.tasks.estimator import Estimator
 from coalforge.tasks.posterior.flow import Flow
-from coalforge.tasks.posterior.parameters import coverage, priors_of, r_squared, summarise
+from coalforge.tasks.posterior.parameters import at_edge, coverage, priors_of, r_squared, summarise
 from coalforge.tasks.tables import read_table, window_rows, write_table
 from coalforge.tasks.windows import Extracted, Window, batched
 from coalforge.training.learner import Batch
@@ -76,7 +76,8 @@ class PosteriorEstimator(Estimator):
                 draws = self.draws([self.features(w.stored, f"{w.chrom}:{w.start + 1}-{w.end}") for w in ok], DRAWS)
                 if ok:
                     samples.write_table(self._samples(ok, draws, schema))
-                yield window_rows(group, summarise(draws, list(self.priors)))
+                columns = summarise(draws, list(self.priors))
+                yield window_rows(group, columns | {"at_prior_edge": np.array(at_edge(columns, self.priors), object)})
 
         with pq.ParquetWriter(folder / "posterior_samples.parquet", schema) as samples:
             write_table(folder / "predictions.tsv", parts(samples))

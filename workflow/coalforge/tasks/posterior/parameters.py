@@ -1,5 +1,6 @@
 """The inferred parameters of a model."""
 
+import itertools
 from typing import cast
 
 import numpy as np
@@ -17,6 +18,20 @@ def summarise(draws: np.ndarray, names: list[str]) -> dict[str, np.ndarray]:
     median, low, high = np.quantile(draws, [0.5, 0.05, 0.95], axis=1, method="hazen")
     summaries = {"mean": draws.mean(axis=1), "median": median, "q05": low, "q95": high}
     return {f"{name}_{what}": values[:, i] for i, name in enumerate(names) for what, values in summaries.items()}
+
+
+def at_edge(columns: dict[str, np.ndarray], priors: dict[str, Prior]) -> list[str]:
+    """For each region, the parameters whose posterior is pressed against a bound, with commas between them.
+
+    On the scale on which the prior is uniform, that is an interval which is informative and all but
+    touches a bound, or a median in the outer 0.5%.
+    """
+    flags = []
+    for name, prior in priors.items():
+        low, median, high = (prior.cdf(columns[f"{name}_{what}"]) for what in ("q05", "median", "q95"))
+        touches = (np.minimum(low, 1 - high) < 0.05 * (high - low)) & (high - low < 0.25)
+        flags.append(touches | (np.minimum(median, 1 - median) < 0.005))
+    return [",".join(itertools.compress(priors, row)) for row in zip(*flags, strict=True)]
 
 
 def r_squared(truth: np.ndarray, estimate: np.ndarray) -> float | None:

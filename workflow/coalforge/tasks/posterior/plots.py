@@ -19,6 +19,10 @@ def _scale(prior: Prior) -> str:
     return "log" if prior.kind == "log_uniform" else "linear"
 
 
+def is_at_edge(windows: pd.DataFrame, name: str) -> np.ndarray:
+    return np.array([name in names.split(",") for names in windows["at_prior_edge"].fillna("")], bool)
+
+
 def along_genome(windows: pd.DataFrame, priors: dict[str, Prior]) -> Figure:
     axis, ok = GenomeAxis(windows), windows[windows["status"] == "ok"]
     left, right = axis.x(ok["chrom"], ok["start"]), axis.x(ok["chrom"], ok["end"])
@@ -31,6 +35,9 @@ def along_genome(windows: pd.DataFrame, priors: dict[str, Prior]) -> Figure:
             axes.plot(corners, median.repeat(3), color=BLUE, solid_capstyle="butt", label="median")
         else:
             _binned(axes, (left + right) / 2, pd.DataFrame({"median": median, "low": low, "high": high}))
+        if (edge := is_at_edge(ok, name)).any():
+            marks = {"color": "black", "ms": 5, "label": "at the prior's edge", "rasterized": len(ok) > MAX_BOXES}
+            axes.plot(((left + right) / 2)[edge], median[edge], "x", **marks)
         if f"{name}_true" in ok:
             middles = (left + right) / 2
             axes.plot(
@@ -43,7 +50,8 @@ def along_genome(windows: pd.DataFrame, priors: dict[str, Prior]) -> Figure:
         axis.label(axes)
     for axes in rows[:-1]:
         axes.set_xlabel("")
-    figure.legend(*rows[0].get_legend_handles_labels(), loc="outside upper right", ncols=3)
+    keys = {label: handle for axes in rows for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)}
+    figure.legend(keys.values(), keys, loc="outside upper right", ncols=4)
     return figure
 
 

@@ -24,7 +24,7 @@ def sections(results: Results) -> list[Section]:
 def _answer(results: Results, folder: Path, priors: dict[str, Prior]) -> list[Section]:
     windows = read_table(folder / "predictions.tsv")
     if results.prediction.truth:
-        truth = pd.DataFrame(read_truth(results.prediction.truth, list(priors)))
+        truth = read_truth(results.prediction.truth, list(priors))
         windows = windows.merge(truth, how="left", on=["chrom", "start", "end"])
     ok = windows[windows["status"] == "ok"]
     if ok.empty:
@@ -32,9 +32,12 @@ def _answer(results: Results, folder: Path, priors: dict[str, Prior]) -> list[Se
             Section("Estimates", ["No window could be predicted. Your data, below, gives the reasons."], alert=True)
         ]
     caption = "Each window's posterior median and 90% interval. Dotted lines are the prior's bounds, where in view."
+    notes = [f"{len(ok):,} of {len(windows):,} windows were predicted, each on its own. predictions.tsv has them all."]
+    if n_at_edge := ok["at_prior_edge"].notna().sum():
+        notes.append(f"In {n_at_edge:,} an estimate lies at the edge of its prior. The truth may lie beyond: widen it.")
     estimates = Section(
         "Estimates",
-        [f"{len(ok):,} of {len(windows):,} windows were predicted, each on its own. predictions.tsv has them all."],
+        notes,
         tables=[pd.DataFrame([_across_windows(ok, name, prior) for name, prior in priors.items()])],
         plots=[Plot("estimates", plots.along_genome(windows, priors), caption)],
     )
@@ -49,6 +52,7 @@ def _across_windows(ok: pd.DataFrame, name: str, prior: Prior) -> dict[str, obje
         "median window": float(medians.median()),
         "lowest": float(medians.min()),
         "highest": float(medians.max()),
+        "windows at the prior's edge": int(plots.is_at_edge(ok, name).sum()),
     }
     if f"{name}_true" in ok and len(known := ok.dropna(subset=f"{name}_true")):
         truth = known[f"{name}_true"]

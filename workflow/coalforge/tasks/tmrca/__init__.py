@@ -16,6 +16,7 @@ from coalforge.simulators import BaseSimulator
 from coalforge.stats.pair_features import n_features
 from coalforge.stats.pair_times import log_tmrca
 from coalforge.tasks.base import Task
+from coalforge.tasks.card import Card
 from coalforge.tasks.tmrca import blocks
 from coalforge.tasks.tmrca.pair_choice import choose_pairs
 from coalforge.tasks.tmrca.settings import TmrcaPrediction, TmrcaTraining
@@ -43,10 +44,10 @@ class Tmrca(Task):
         return Needs(phase=prediction.pairs != "within_individuals", ancestral=True)
 
     def check_prediction(
-        self, processor: BaseProcessor, sampling: Sampling, prediction: TmrcaPrediction, selection: Selection
+        self, card: Card, processor: BaseProcessor, prediction: TmrcaPrediction, selection: Selection
     ) -> None:
         choose_pairs(prediction.pairs, selection.samples, selection.ploidy, seed=0)
-        blocks.step_in_windows(prediction.step, sampling.sequence_length, _pairwise(processor).window_size)
+        blocks.step_in_windows(prediction.step, card.sampling.sequence_length, _pairwise(processor).window_size)
 
     def store(
         self, processor: BaseProcessor, h: Haplotypes, trees: "tskit.TreeSequence | None", rng: np.random.Generator

@@ -1,0 +1,76 @@
+"""The verdict on all windows together.
+
+Real windows may share their parameters, while simulations span the prior, so the two sets always differ.
+What must hold is weaker: the mean of the windows' summaries is a mixture of what the simulator gives under
+some parameters of the prior. The best such mixture is found, and what it leaves is judged by its size.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from coalforge.trust.causes import name_causes
+from coalforge.trust.expectation import expected_summaries
+from coalforge.trust.reference import Reference
+from coalforge.trust.summaries import SUMMARIES
+
+FORMAT = 1
+STANDARD_ERRORS = 3.5
+# The scatter of the windows is estimated with the simulations' as a prior that is worth this many windows.
+PRIOR_WINDOWS = 3
+UNUSUAL_P = 0.02
+MOST_UNUSUAL = 0.3
+
+
+def judge(reference: Reference, windows: np.ndarray, n_independent: float, fit_p: np.ndarray) -> dict[str, Any]:
+    """The contents of `fit.json`.
+
+    Args:
+        windows: the summaries of each window that was predicted.
+        n_independent: the length that they cover, in windows: fewer than their number where they overlap.
+    """
+    verdict = {"format": FORMAT, "mismatch": False, "causes": [], "n_windows": len(windows), "summaries": {}}
+    if len(windows) == 0:
+        return verdict | {"mismatch": True, "causes": ["No window could be predicted; the status of each says why."]}
+    summaries = _compare(reference, windows, n_independent)
+    causes = name_causes({name: row["observed"] - row["expected"] for name, row in summaries.items() if row["differs"]})
+    unusual = float(np.mean(fit_p <= UNUSUAL_P))
+    if not causes and unusual > MOST_UNUSUAL and unusual * n_independent >= 5:
+        causes = [
+            f"{unusual:.0%} of the windows are each unlike the simulations, though their mean is not. "
+            "Widen the priors on the rates, or mask the regions with a small fit_p if their data are poor."
+        ]
+    return verdict | {"mismatch": bool(causes), "causes": causes, "unusual_windows": unusual, "summaries": summaries}
+
+
+def _compare(reference: Reference, windows: np.ndarray, n_independent: float) -> dict[str, dict[str, Any]]:
+    simulated = reference.summaries[reference.neutral]
+    used = (np.isfinite(simulated).mean(axis=0) > 0.5) & np.isfinite(windows).any(axis=0)
+    names = [name for name, is_used in zip(SUMMARIES, used, strict=True) if is_used]
+    expectation = expected_summaries(reference.causes[reference.neutral], simulated[:, used])
+    observed = np.nanmean(windows[:, used], axis=0)
+    counts = np.maximum(1, n_independent * np.isfinite(windows[:, used]).mean(axis=0))
+    scatter = counts * np.nanvar(windows[:, used], axis=0) + PRIOR_WINDOWS * expectation.noise**2
+    variance = scatter / (counts - 1 + PRIOR_WINDOWS) / counts
+    least = np.array([SUMMARIES[name].tolerance for name in names])
+
+    def tolerance(weights: np.ndarray) -> np.ndarray:
+        return np.maximum(least, STANDARD_ERRORS * np.sqrt(variance + (weights @ expectation.errors) ** 2))
+
+    weights = _best_mixture((expectation.values - observed) / tolerance(np.full(len(simulated), 1 / len(simulated))))
+    rows = zip(
+        names, observed.tolist(), (weights @ expectation.values).tolist(), tolerance(weights).tolist(), strict=True
+    )
+    return {
+        name: {"observed": seen, "expected": expected, "tolerance": allowed, "differs": abs(seen - expected) > allowed}
+        for name, seen, expected, allowed in rows
+    }
+
+
+def _best_mixture(offsets: np.ndarray) -> np.ndarray:
+    """The weights, which sum to 1, that bring the mean of the rows nearest to 0."""
+    from scipy.optimize import nnls
+
+    # The last equation fixes only the weights' scale, which is divided out.
+    weights, _ = nnls(np.vstack([offsets.T, np.ones(len(offsets))]), np.append(np.zeros(offsets.shape[1]), 1))
+    return weights / weights.sum()
