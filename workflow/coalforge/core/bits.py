@@ -30,7 +30,7 @@ def unpack(words: np.ndarray, n_columns: int) -> np.ndarray:
 
 
 def row_sums(words: np.ndarray) -> np.ndarray:
-    return np.bitwise_count(words).sum(axis=1, dtype=np.int64)
+    return np.bitwise_count(words.T, order="C").sum(axis=0, dtype=np.int64)  # NumPy is slow along short rows
 
 
 @intrinsic
