@@ -114,8 +114,7 @@ class sweep_statistics(BaseHaplotypeProcessor):
         return self._cells(sampling.sequence_length).shape
 
     def _needs(self) -> Needs:
-        chosen = [_AS_FEATURES[name] for name in self.stats]
-        return Needs(phase=any(s.phase for s in chosen), ancestral=any(s.ancestral for s in chosen))
+        return catalogue.needs_of(catalogue.look_up(self.stats, _AS_FEATURES))
 
     def _check_genetic_map(self, given: bool) -> None:
         if not given and (self.r_bins or self.min_rate):
@@ -125,8 +124,7 @@ class sweep_statistics(BaseHaplotypeProcessor):
             )
 
     def _require(self, phased: bool, polarised: bool) -> None:
-        """Refuse data that lack what the statistics need, and name the statistics that would work."""
-        catalogue.require([_AS_FEATURES[name] for name in self.stats], _AS_FEATURES, phased, polarised)
+        catalogue.require(catalogue.look_up(self.stats, _AS_FEATURES), _AS_FEATURES, phased, polarised)
 
     def _usable(self, data: "tskit.TreeSequence | Haplotypes") -> Haplotypes:
         h = data if isinstance(data, Haplotypes) else Haplotypes.from_tree_sequence(data)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import numpy as np
 
 from coalforge.core.errors import InputError, unknown
-from coalforge.haplotypes import Haplotypes
+from coalforge.haplotypes import Haplotypes, Needs
 from coalforge.stats import balancing, distances, diversity, ehh, flanks, homozygosity, isafe, linkage, neutrality
 from coalforge.stats.family import Options, SnpFamily, Spans, Statistic, WindowFamily
 
@@ -41,6 +41,10 @@ def require(chosen: Sequence[Statistic], among: Mapping[str, Statistic], phased:
         usable = [s.name for s in among.values() if (phased or not s.phase) and (polarised or not s.ancestral)]
         remedy = f", or choose from those that still work: {', '.join(usable)}" if usable else ""
         raise InputError("; and ".join(problems) + remedy)
+
+
+def needs_of(chosen: Sequence[Statistic]) -> Needs:
+    return Needs(phase=any(s.phase for s in chosen), ancestral=any(s.ancestral for s in chosen))
 
 
 def usable_sites(h: Haplotypes) -> Haplotypes:
