@@ -77,7 +77,7 @@ def _beta(h: Haplotypes, loci: Spans, options: Options) -> Iterator[np.ndarray]:
     for (beta,), start, end, first, stop, length in zip(betas, *loci, strict=True):
         flanks = Spans.of(h, np.clip(h.positions[first:stop, None] + [-radius, radius], start, end))
         masked = flanks.end - flanks.start - flanks.length
-        theta = (2 * radius - masked) * ratio(stop - first, harmonic_numbers(n)[n] * length)
+        theta = (2 * radius - masked) * (options.density or ratio(stop - first, length)) / harmonic_numbers(n)[n]
         linear, quadratic = terms[minor[first:stop]].T
         yield np.stack([beta, ratio(beta, np.sqrt(np.maximum(linear * theta + quadratic * theta**2, 0)))])
 

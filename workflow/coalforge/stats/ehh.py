@@ -26,6 +26,11 @@ def _spread(values: np.ndarray, chosen: np.ndarray, n_sites: int) -> np.ndarray:
     return out
 
 
+def is_common(counts: np.ndarray, n: int) -> np.ndarray:
+    """Whether both alleles have a frequency of at least 0.05."""
+    return 20 * np.minimum(counts, n - counts) >= n
+
+
 def ehh_steps(h: Haplotypes) -> np.ndarray:
     """The distance from each site to the next: in cM if `h` has a map, shrunk if long, and NaN if very long."""
     bases = np.diff(h.positions)
@@ -43,7 +48,7 @@ def ihs_and_delta(integrals: np.ndarray) -> np.ndarray:
 
 def _ihs(h: Haplotypes, loci: Spans, options: Options) -> Iterator[np.ndarray]:
     n, counts = h.n_haplotypes, h.derived_counts()
-    focal = 20 * np.minimum(counts, n - counts) >= n
+    focal = is_common(counts, n)
     rows = pbwt.ehh_integrals(h.alleles, n, focal, ehh_steps(h), loci.first, loci.stop, options.include_edges)
     for (chosen, integrals), size in zip(_by_locus(rows, focal, loci), loci.stop - loci.first, strict=True):
         yield _spread(ihs_and_delta(integrals), chosen, size)
@@ -53,13 +58,18 @@ def _pairs(carriers: np.ndarray | int) -> np.ndarray:
     return np.multiply(carriers, carriers - 1) // 2
 
 
+def counts_for_nsl(counts: np.ndarray, n: int) -> np.ndarray:
+    """Whether the derived allele has a frequency of at least 0.05."""
+    return 20 * counts >= n
+
+
 def nsl(sums: np.ndarray, counts: np.ndarray, n: int) -> np.ndarray:
     return np.log(ratio(sums[:, 1], _pairs(counts)) / ratio(sums[:, 0], _pairs(n - counts)))
 
 
 def _nsl(h: Haplotypes, loci: Spans, options: Options) -> Iterator[np.ndarray]:
     n, counts = h.n_haplotypes, h.derived_counts()
-    focal = 20 * counts >= n
+    focal = counts_for_nsl(counts, n)
     kept = np.flatnonzero(focal)
     first, stop = np.searchsorted(kept, [loci.first, loci.stop])
     rows = pbwt.tract_sums(h.alleles[kept], n, np.arange(len(kept)), np.stack([first - 1, stop]), first, stop)

@@ -10,7 +10,7 @@ from coalforge.haplotypes import Haplotypes
 
 
 class Tiling(NamedTuple):
-    """The windows in which a scan computes a statistic."""
+    """The windows in which a scan computes a statistic. For a SNP statistic, regions that each stand alone."""
 
     size: int
     step: int
@@ -53,8 +53,11 @@ class Spans(NamedTuple):
 
 
 class Options(NamedTuple):
+    """`density` is in sites per accessible base; without it, each locus takes its own."""
+
     include_edges: bool = False
     flank_radius: float = 25_000
+    density: float | None = None
 
 
 @dataclass(frozen=True)

@@ -193,6 +193,20 @@ def tract_sums(
     return out
 
 
+@kernel
+def _last_starts(alleles: np.ndarray, counts: np.ndarray, n: int) -> np.ndarray:
+    state = _initial(n)
+    for site in range(len(alleles)):
+        _advance(state, alleles, site, n - counts[site])
+    return state[len(alleles) & 1, 1]
+
+
+def last_mismatches(alleles: np.ndarray, n: int) -> np.ndarray:
+    """The sites that are the last mismatch of some pair: at most n, and all that later sites need of these."""
+    starts = np.unique(_last_starts(alleles, bits.row_sums(alleles), n)).astype(np.int64)
+    return starts[starts > 0] - 1
+
+
 def _ragged(first: np.ndarray, stop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """What to add to a site's number for its row in each locus, and the rows."""
     return np.cumsum(stop - first) - stop, np.empty(((stop - first).sum(), 2))

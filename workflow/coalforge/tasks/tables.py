@@ -18,11 +18,11 @@ def window_rows(windows: Sequence[Window], columns: dict[str, np.ndarray]) -> pd
     return table.join(pd.DataFrame(columns, index=table.index[table["status"] == "ok"]))
 
 
-def write_table(path: Path, parts: Iterable[pd.DataFrame]) -> None:
+def write_table(path: Path, parts: Iterable[pd.DataFrame], float_format: str | None = "%.6g") -> None:
     """Write `parts` one below the other, holding only one at a time."""
     with files.atomic(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         for i, part in enumerate(parts):
-            part.to_csv(file, sep="\t", index=False, header=i == 0, float_format="%.6g", lineterminator="\n")
+            part.to_csv(file, sep="\t", index=False, header=i == 0, float_format=float_format, lineterminator="\n")
 
 
 def read_table(path: Path, columns: list[str] | None = None) -> pd.DataFrame:
