@@ -1,8 +1,10 @@
 """What simulations and a VCF must have in common."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
-from coalforge.core.errors import InputError
+from coalforge.core.errors import InputError, located
 
 
 @dataclass(frozen=True)
@@ -38,3 +40,14 @@ class UnmetNeed(InputError):
     def __init__(self, message: str, phased: bool = True, polarised: bool = True):
         super().__init__(message)
         self.phased, self.polarised = phased, polarised
+
+
+@contextmanager
+def naming_alternatives(require: Callable[[bool, bool], None]) -> Iterator[None]:
+    """Add to an `UnmetNeed` what `require(phased, polarised)` says of such data."""
+    try:
+        yield
+    except UnmetNeed as error:
+        with located(f"{error}.\nFor the features chosen"):
+            require(error.phased, error.polarised)
+        raise

@@ -15,7 +15,8 @@ from coalforge.datasets import extremes
 from coalforge.datasets.chunks import Record
 from coalforge.datasets.observation import Observation
 from coalforge.genomes.settings import GenomeSettings, Selection
-from coalforge.haplotypes import Arrays, Haplotypes, Needs, Sampling, UnmetNeed
+from coalforge.haplotypes import Arrays, Haplotypes, Needs, Sampling
+from coalforge.haplotypes.sampling import naming_alternatives
 from coalforge.pipeline.features import finished
 from coalforge.processors import BaseProcessor
 from coalforge.simulators.base import SnpRule
@@ -42,12 +43,8 @@ def check_vcf(
     from coalforge.genomes.check import check_genome
 
     processor._check_genetic_map(settings.recombination_map is not None)
-    try:
+    with naming_alternatives(processor._require):
         return check_genome(settings, sampling, needs, seed, observation)
-    except UnmetNeed as error:
-        with located(f"{error}.\nFor this experiment"):
-            processor._require(error.phased, error.polarised)
-        raise
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,8 @@ from coalforge.core.errors import InputError, located
 from coalforge.datasets.chunks import Record, read_chunk, write_chunk
 from coalforge.genomes.genome import open_genome
 from coalforge.genomes.settings import GenomeSettings
-from coalforge.haplotypes import Haplotypes, Sampling
+from coalforge.haplotypes import Haplotypes
+from coalforge.haplotypes.sampling import naming_alternatives
 from coalforge.io import ms, trees
 from coalforge.pipeline.features import finished
 from coalforge.pipeline.vcf import Extractor
@@ -28,7 +29,7 @@ from coalforge.simulators.stored import Files
 from coalforge.tasks import Task
 from coalforge.tasks.windows import COLUMNS
 
-# The records of one of several equal shares of the loci.
+# The records of the loci from one number up to another.
 Share = Callable[[int, int], Iterator[Record]]
 
 
@@ -80,19 +81,19 @@ def summary_statistics(
 
 def _vcf_loci(stack: ExitStack, processor: sweep_statistics, settings: GenomeSettings) -> tuple[Share, int]:
     processor._check_genetic_map(settings.recombination_map is not None)
-    genome = stack.enter_context(open_genome(settings, None, processor._needs(), seed=0))
+    with naming_alternatives(processor._require):
+        genome = stack.enter_context(open_genome(settings, None, processor._needs(), seed=0))
     assert processor.locus_length and settings.step
-    n_loci = len(genome.windows(processor.locus_length, settings.step))
-    if n_loci == 0:
+    loci = genome.windows(processor.locus_length, settings.step)
+    if loci.empty:
         raise InputError(f"no contig has records over {processor.locus_length:,} bases. Lower locus_length")
-    sampling = Sampling({"pop": len(genome.samples)}, genome.selection.ploidy, processor.locus_length)
-    extractor = Extractor(genome, Task(), processor, SnpRule(), settings)
+    extractor = Extractor(genome, Task(), processor, SnpRule(), settings, judges_fit=False)
 
-    def share(i: int, n_shares: int) -> Iterator[Record]:
-        for number, labels, stored in extractor.records(sampling, i, n_shares):
+    def share(first: int, stop: int) -> Iterator[Record]:
+        for number, labels, stored in extractor.records(loci.iloc[first:stop]):
             yield Record(number, {name: labels[name] for name in COLUMNS}, stored)
 
-    return share, n_loci
+    return share, len(loci)
 
 
 def _simulated_loci(processor: sweep_statistics, folder: Any) -> tuple[Share, int]:
@@ -106,9 +107,9 @@ def _simulated_loci(processor: sweep_statistics, folder: Any) -> tuple[Share, in
     processor._shape(simulations.sampling)
     n_loci = simulations.scenarios(None)[0].n_simulations
 
-    def share(i: int, n_shares: int) -> Iterator[Record]:
+    def share(first: int, stop: int) -> Iterator[Record]:
         reader = copy.copy(simulations)
-        for number in range(n_loci * i // n_shares, n_loci * (i + 1) // n_shares):
+        for number in range(first, stop):
             simulation = reader.run(number, seed=0)
             data, labels = simulation.data, simulation.labels
             name, rate = reader.identity("Files", number), labels.get("recombination_rate")
@@ -128,7 +129,7 @@ def _compute(share: Share, n_loci: int, n_threads: int, folder: Path) -> list[Pa
 
     def work(i: int) -> None:
         def counted() -> Iterator[Record]:
-            for record in share(i, n_threads):
+            for record in share(n_loci * i // n_threads, n_loci * (i + 1) // n_threads):
                 if stopped.is_set():
                     return
                 progress.update()

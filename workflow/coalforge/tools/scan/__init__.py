@@ -3,6 +3,7 @@
 The genome is read a stretch at a time, and values wait on disk until all are known.
 """
 
+import functools
 import logging
 import tempfile
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from coalforge.core.errors import InputError
 from coalforge.core.parts import plain
 from coalforge.core.version import __version__
 from coalforge.genomes.genome import open_genome
+from coalforge.haplotypes.sampling import naming_alternatives
 from coalforge.stats import catalogue
 from coalforge.stats.family import Statistic
 from coalforge.tools.scan import sites, tracts, windows
@@ -34,7 +36,8 @@ def scan(settings: ScanSettings, out: Path) -> dict[str, int]:
     out.mkdir(parents=True, exist_ok=True)
     ranked = {}
     with (
-        open_genome(settings, None, catalogue.needs_of(chosen, SCANNED), seed=0) as genome,
+        naming_alternatives(functools.partial(catalogue.require, chosen, SCANNED)),
+        open_genome(settings, None, catalogue.needs_of(chosen), seed=0) as genome,
         tempfile.TemporaryDirectory(prefix=".coalforge-", dir=out) as scratch,
     ):
         contigs = Contigs(genome)
