@@ -34,7 +34,8 @@ def export_arrays(job: Job) -> None:
 
 def gather_arrays(stamp: Path, chunks: list[Path]) -> None:
     """Replace the folder of `stamp` by the union of `chunks`. Hard links take no room, and outlive the store."""
+    markers = shutil.ignore_patterns(".snakemake_timestamp")
     with files.atomic(stamp.parent) as draft:
         for chunk in chunks:
-            shutil.copytree(chunk, draft, copy_function=os.link, dirs_exist_ok=True)
+            shutil.copytree(chunk, draft, ignore=markers, copy_function=os.link, dirs_exist_ok=True)
         (draft / stamp.name).touch()
