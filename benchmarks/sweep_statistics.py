@@ -4,8 +4,8 @@
     python benchmarks/sweep_statistics.py --flexsweep flexsweep-venv/bin/python
 
 A locus is 1.2 Mb of 216 haplotypes; its statistics are raw, and reading is left out. The VCF is read, tiled every
-10 kb and normalised. Flex-sweep's time is shared over the whole VCF. Ours is shared over the starts of whole loci
-only, as we compute no others. Writing the VCF needs bgzip and tabix.
+10 kb and normalised. No whole locus starts in its last 1.2 Mb, so a second row shares our time over the rest alone:
+that is the least that a long contig would show. Writing the VCF needs bgzip and tabix.
 """
 
 import argparse
@@ -91,12 +91,9 @@ def beside_flexsweep(python, folder):
         yield f"{name} set, per locus", "Flex-sweep 2.0", peer[name], ours
     coalforge.summary_statistics(job["warm_up"], vcf=True)
     ours = seconds(coalforge.summary_statistics, job["vcf"], vcf=True)
-    yield (
-        "a VCF at a 10 kb step, per Mb",
-        "Flex-sweep 2.0",
-        peer["vcf"] / VCF_LENGTH * 1e6,
-        ours / (VCF_LENGTH - LOCUS) * 1e6,
-    )
+    megabases, in_whole_loci = VCF_LENGTH / 1e6, (VCF_LENGTH - LOCUS) / 1e6
+    yield "a VCF at a 10 kb step, per Mb", "Flex-sweep 2.0", peer["vcf"] / megabases, ours / megabases
+    yield "the same, ours per Mb of locus starts", "Flex-sweep 2.0", peer["vcf"] / megabases, ours / in_whole_loci
 
 
 def beside_allel(length):

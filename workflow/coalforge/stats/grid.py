@@ -19,7 +19,7 @@ from coalforge.core.jit import kernel
 from coalforge.haplotypes import Arrays, Haplotypes
 from coalforge.stats import catalogue
 from coalforge.stats.family import Options, Spans, ratio
-from coalforge.stats.normalisation import N_BINS, binned_moments, frequency_bins
+from coalforge.stats.normalisation import N_BINS, binned_moments, defined_sites, frequency_bins
 
 _LOCI_AT_ONCE = 128
 
@@ -115,17 +115,15 @@ class Grid:
 
     def raw(self, record: Arrays) -> np.ndarray:
         """The grid of raw values. A SNP statistic's is its mean over the window."""
-        return self._arranged(record["windows"], record["sums"], record["counts"])
+        by_segment = record["sums"].sum(axis=2, dtype=np.float64), record["counts"].sum(axis=2)
+        return self._arranged(record["windows"], np.stack(by_segment))
 
     def scores(self, record: Arrays, window_table: np.ndarray, site_table: np.ndarray) -> np.ndarray:
         """The grid of standard scores, from the means and deviations of each window, and of each frequency bin."""
-        mean, deviation = site_table[:, :, None]
-        defined = ~np.isnan(mean)
-        sums = np.where(defined, (record["sums"] - record["counts"] * mean) / deviation, 0)
-        return self._arranged((record["windows"] - window_table[0]) / window_table[1], sums, record["counts"] * defined)
+        window_scores = (record["windows"] - window_table[0]) / window_table[1]
+        return self._arranged(window_scores, _segment_scores(record["counts"], record["sums"], site_table))
 
-    def _arranged(self, window_values: np.ndarray, sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        by_segment = np.stack([sums.sum(axis=2, dtype=np.float64), counts.sum(axis=2)])
+    def _arranged(self, window_values: np.ndarray, by_segment: np.ndarray) -> np.ndarray:
         total, count = (by_segment[:, :, None] * self._covers).sum(axis=3)
         grid = np.empty((len(self.statistics), len(self.windows)))
         grid[self._by_site], grid[~self._by_site] = ratio(total, count), window_values
@@ -155,9 +153,24 @@ def _binned_sums(values: np.ndarray, bins: np.ndarray, edges: np.ndarray) -> tup
     shape = (len(values), len(edges) - 1, N_BINS)
     counts, sums = np.zeros(shape, np.int64), np.zeros(shape)
     for row in range(len(values)):
-        for segment in range(len(edges) - 1):
-            for site in range(edges[segment], edges[segment + 1]):
-                if not np.isnan(values[row, site]):
-                    counts[row, segment, bins[site]] += 1
-                    sums[row, segment, bins[site]] += values[row, site]
+        segment = 0
+        for site in defined_sites(values[row]):
+            while np.int64(site) >= edges[segment + 1]:
+                segment += 1
+            counts[row, segment, bins[site]] += 1
+            sums[row, segment, bins[site]] += values[row, site]
     return counts, sums
+
+
+@kernel
+def _segment_scores(counts: np.ndarray, sums: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """2 x statistics x segments: the sum of the standard scores, and their number."""
+    out = np.zeros((2, sums.shape[0], sums.shape[1]))
+    for row in range(sums.shape[0]):
+        for b in range(N_BINS):
+            mean, deviation = table[0, row, b], table[1, row, b]
+            if not np.isnan(mean):
+                for segment in range(sums.shape[1]):
+                    out[0, row, segment] += (sums[row, segment, b] - counts[row, segment, b] * mean) / deviation
+                    out[1, row, segment] += counts[row, segment, b]
+    return out

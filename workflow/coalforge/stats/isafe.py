@@ -51,7 +51,7 @@ def _shares(
     The loops run over all of `sums`, a whole number of vector registers, and so into the spare columns of `matrix`.
     """
     phi, kappa = np.empty((len(starts), size)), np.empty((len(starts), size))
-    seen, distinct = np.zeros(len(sums), np.uint8), np.empty(len(sums), np.uint16)
+    tied, distinct = np.zeros(len(sums), np.int32), np.empty(len(sums), np.int32)
     for block in range(len(starts)):
         sums[:], distinct[:] = 0, 0
         total, n_distinct, start = 0, 0, np.uint64(starts[block])
@@ -59,15 +59,16 @@ def _shares(
             j = np.uint64(order[block, rank])
             score = scores[block, j]
             total += score
-            for i in range(len(sums)):
-                sums[i] += score * matrix[j, start + np.uint64(i)]
-            for i in range(len(sums)):
-                seen[i] |= matrix[j, start + np.uint64(i)]
-            if rank + 1 == len(matrix) or scores[block, order[block, rank + 1]] != score:
-                n_distinct += 1
+            if rank + 1 < len(matrix) and scores[block, order[block, rank + 1]] == score:
                 for i in range(len(sums)):
-                    distinct[i] += seen[i]
-                    seen[i] = 0
+                    tied[i] += matrix[j, start + np.uint64(i)]
+                continue
+            n_distinct += 1
+            for i in range(len(sums)):
+                carriers = sums.dtype.type(tied[i] + matrix[j, start + np.uint64(i)])
+                sums[i] += score * carriers
+                distinct[i] += carriers > 0
+                tied[i] = 0
         for i in range(size):
             phi[block, i], kappa[block, i] = sums[i] / total, distinct[i] / n_distinct
     return phi, kappa

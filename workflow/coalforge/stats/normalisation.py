@@ -14,20 +14,29 @@ def frequency_bins(counts: np.ndarray, n: int) -> np.ndarray:
 
 
 @kernel
+def defined_sites(values: np.ndarray) -> np.ndarray:
+    """Where `values` is not NaN. Without a branch, which the processor could not predict."""
+    sites, count = np.empty(len(values), np.uint64), np.uint64(0)
+    for site in range(len(values)):
+        sites[count] = site
+        count += np.uint64(not np.isnan(values[site]))
+    return sites[:count]
+
+
+@kernel
 def binned_moments(values: np.ndarray, bins: np.ndarray) -> np.ndarray:
     """3 x statistics x bins: the number of values that are not NaN, their mean, and their squared deviations."""
     out = np.zeros((3, len(values), N_BINS))
     for row in range(len(values)):
-        for site in range(len(bins)):
-            if not np.isnan(values[row, site]):
-                out[0, row, bins[site]] += 1
-                out[1, row, bins[site]] += values[row, site]
+        sites = defined_sites(values[row])
+        for site in sites:
+            out[0, row, bins[site]] += 1
+            out[1, row, bins[site]] += values[row, site]
         for b in range(N_BINS):
             out[1, row, b] /= max(out[0, row, b], 1)
-        for site in range(len(bins)):
-            if not np.isnan(values[row, site]):
-                deviation = values[row, site] - out[1, row, bins[site]]
-                out[2, row, bins[site]] += deviation * deviation
+        for site in sites:
+            deviation = values[row, site] - out[1, row, bins[site]]
+            out[2, row, bins[site]] += deviation * deviation
     return out
 
 
