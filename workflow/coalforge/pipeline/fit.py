@@ -17,22 +17,22 @@ WINDOW_SUMMARIES = ".summaries.npy"
 
 
 def summarised_windows(windows: Extracted) -> tuple[pd.DataFrame, np.ndarray]:
-    """The `chrom`, `start` and `end` of the windows that can be predicted, and their summaries."""
+    """The `chrom`, `start` and `end` of the windows that can be predicted, sorted, and their summaries."""
     places, values = [], array("d")
     for labels in windows.labels():
         if labels["status"] == "ok":
             places.append((labels["chrom"], labels["start"], labels["end"]))
             values.extend(labels["summaries"])
-    return pd.DataFrame(places, columns=["chrom", "start", "end"]), np.reshape(values, (-1, len(SUMMARIES)))
+    table = pd.DataFrame(places, columns=["chrom", "start", "end"]).sort_values(["chrom", "start"])
+    return table, np.reshape(values, (-1, len(SUMMARIES)))[table.index]
 
 
 def n_independent(places: pd.DataFrame) -> float:
     """The bases that the windows cover, in lengths of a window."""
     if places.empty:
         return 0
-    ordered = places.sort_values(["chrom", "start"])
-    reached = ordered.groupby("chrom")["end"].cummax().groupby(ordered["chrom"]).shift(fill_value=0)
-    added = (ordered["end"] - np.maximum(ordered["start"], reached)).clip(lower=0)
+    reached = places.groupby("chrom")["end"].cummax().groupby(places["chrom"]).shift(fill_value=0)
+    added = (places["end"] - np.maximum(places["start"], reached)).clip(lower=0)
     return float(added.sum() / (places["end"] - places["start"]).max())
 
 

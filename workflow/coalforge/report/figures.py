@@ -2,16 +2,21 @@
 
 import math
 from contextlib import AbstractContextManager
+from pathlib import Path
 
 import matplotlib
+import matplotlib.ticker as ticks
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from coalforge.core import files
+
 # Okabe and Ito's colours, which stay distinct under colour blindness.
 BLUE, ORANGE, GREEN, PURPLE, GREY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#7f8896"
 WIDTH = 9.6
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def style() -> AbstractContextManager:
@@ -40,6 +45,35 @@ def panels(n: int, columns: int = 3, height: float = 3.0, width: float | None = 
     columns, rows = min(n, columns), math.ceil(n / columns)
     figure = Figure((width * columns, height * rows), layout="constrained")
     return figure, [figure.add_subplot(rows, columns, i + 1) for i in range(n)]
+
+
+def save(figure: Figure, folder: Path, name: str) -> Path:
+    """Write `<name>.pdf` and `<name>.png`, and return the latter."""
+    for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+        if isinstance(axis.get_major_formatter(), ticks.LogFormatterSciNotation):
+            decades = np.ptp(np.log10(axis.get_view_interval()))
+            axis.set_major_locator(
+                ticks.LogLocator(subs=(1, 2, 5) if decades < 1.2 else (1, 3) if decades < 2 else (1,))
+            )
+            if decades < 0.7:
+                axis.set_major_locator(ticks.MaxNLocator(4))
+            axis.set_major_formatter(_tick)
+            axis.set_minor_formatter(ticks.NullFormatter())
+    figure.draw_without_rendering()
+    figure.set_layout_engine("none")
+    with files.atomic(folder / f"{name}.pdf") as draft:
+        figure.savefig(draft, dpi=300, metadata={"CreationDate": None})
+    with files.atomic(folder / f"{name}.png") as draft:
+        figure.savefig(draft, dpi=160)
+    return folder / f"{name}.png"
+
+
+def _tick(value: float, position: int) -> str:
+    """Plain text: matplotlib's own labels of a log axis are typeset as mathematics, which is slow."""
+    if 1e-3 <= value <= 1e5:
+        return f"{value:,g}"
+    mantissa, exponent = f"{value:.2e}".split("e")
+    return f"{float(mantissa):g}×10{str(int(exponent)).translate(_SUPERSCRIPTS)}".removeprefix("1×")
 
 
 class GenomeAxis:

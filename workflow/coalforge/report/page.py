@@ -9,6 +9,8 @@ import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
+from coalforge.report.figures import save
+
 
 @dataclass(frozen=True)
 class Plot:
@@ -33,13 +35,9 @@ class Section:
 
 def write_report(folder: Path, title: str, subtitle: str, sections: Sequence[Section]) -> None:
     """Write `report.html` and `figures/` in `folder`."""
-    (folder / "figures").mkdir(parents=True)
     images = {}
     for plot in (plot for section in sections for plot in section.plots):
-        png = folder / "figures" / f"{plot.name}.png"
-        plot.figure.savefig(png, dpi=160)
-        plot.figure.set_layout_engine("none")
-        plot.figure.savefig(png.with_suffix(".pdf"), dpi=300, metadata={"CreationDate": None})
+        png = save(plot.figure, folder / "figures", plot.name)
         images[plot.name] = (base64.b64encode(png.read_bytes()).decode(), round(100 * plot.figure.get_figwidth()))
     templates = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
     templates.filters["cell"] = _cell

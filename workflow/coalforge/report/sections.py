@@ -9,7 +9,7 @@ from coalforge.report.figures import GREY, panels
 from coalforge.report.page import Plot, Section
 
 
-def training_section(history: dict[str, Any], split_sizes: dict[str, int]) -> Section:
+def training_section(history: dict[str, Any], split_sizes: dict[str, int], share_rejected: float | None) -> Section:
     losses, best = pd.DataFrame(history["losses"]), history["best_epoch"] + 1
     figure, (axes,) = panels(1, width=5.5)
     for split in losses:
@@ -20,11 +20,10 @@ def training_section(history: dict[str, Any], split_sizes: dict[str, int]) -> Se
     axes.legend()
     sizes = ", ".join(f"{size:,} {split}" for split, size in split_sizes.items())
     caption = "The loss of each epoch. Validation scores a running average of the weights, so it can be the lower."
-    return Section(
-        "Training",
-        [f"Simulations: {sizes}. Epoch {best} of {len(losses)} was kept."],
-        plots=[Plot("loss", figure, caption)],
-    )
+    notes = [f"Simulations: {sizes}. Epoch {best} of {len(losses)} was kept."]
+    if share_rejected is not None:
+        notes.append(f"min_snps rejected {share_rejected:.1%} of the draws, which reshapes the prior by that much.")
+    return Section("Training", notes, plots=[Plot("loss", figure, caption)])
 
 
 def data_section(account: dict[str, Any]) -> Section:

@@ -51,7 +51,8 @@ class Extracted:
         return (self._judged(labels) for chunk in self.chunks for _, labels in read_labels(chunk))
 
     def _judged(self, labels: dict[str, Any]) -> dict[str, Any]:
-        return labels | {"status": self.extremes.status(labels)} if labels["status"] == "ok" else labels
+        status = "ok" if labels["n_snps"] is None else self.extremes.status(labels)
+        return labels if status == "ok" else labels | {"status": status}
 
 
 def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:

@@ -71,9 +71,7 @@ def check(experiment: Experiment) -> str:
         verdict = judge(reference, summaries, fit.n_independent(places), reference.fit_p(summaries))
         with figures.style():
             figure = comparison_figure(verdict, reference, summaries, experiment.sampling.sequence_length)
-            for name in ("check.png", "check.pdf"):
-                with files.atomic(folder / name) as draft:
-                    figure.savefig(draft, dpi=160)
+            figures.save(figure, folder, "check")
         lines += [describe(verdict), f"The comparison is drawn in {folder / 'check.png'}."]
     files.write_json(folder / "check.json", verdict | {"cost": cost})
     times = ", ".join(f"{_duration(seconds)} to {stage}" for stage, seconds in cost["cpu_seconds"].items())
@@ -174,4 +172,6 @@ class _Pilot:
 
 
 def _duration(seconds: float) -> str:
-    return f"{math.ceil(seconds / 60)} min" if seconds < 7200 else f"{seconds / 3600:,.0f} hours"
+    if seconds < 120:
+        return f"{math.ceil(seconds)} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:,.0f} hours"

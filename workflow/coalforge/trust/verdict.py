@@ -26,7 +26,7 @@ def judge(reference: Reference, windows: np.ndarray, n_independent: float, fit_p
     """The contents of `fit.json`.
 
     Args:
-        windows: the summaries of each window that was predicted.
+        windows: the summaries of each window that was predicted, in order along the genome.
         n_independent: the length that they cover, in windows: fewer than their number where they overlap.
     """
     verdict = {"format": FORMAT, "mismatch": False, "causes": [], "n_windows": len(windows), "summaries": {}}
@@ -49,7 +49,8 @@ def _compare(reference: Reference, windows: np.ndarray, n_independent: float) ->
     names = [name for name, is_used in zip(SUMMARIES, used, strict=True) if is_used]
     expectation = expected_summaries(reference.causes[reference.neutral], simulated[:, used])
     observed = np.nanmean(windows[:, used], axis=0)
-    counts = np.maximum(1, n_independent * np.isfinite(windows[:, used]).mean(axis=0))
+    counts = np.minimum(n_independent, _effective_counts(windows[:, used] - observed))
+    counts = np.maximum(1, counts * np.isfinite(windows[:, used]).mean(axis=0))
     scatter = counts * np.nanvar(windows[:, used], axis=0) + PRIOR_WINDOWS * expectation.noise**2
     variance = scatter / (counts - 1 + PRIOR_WINDOWS) / counts
     least = np.array([SUMMARIES[name].tolerance for name in names])
@@ -65,6 +66,13 @@ def _compare(reference: Reference, windows: np.ndarray, n_independent: float) ->
         name: {"observed": seen, "expected": expected, "tolerance": allowed, "differs": abs(seen - expected) > allowed}
         for name, seen, expected, allowed in rows
     }
+
+
+def _effective_counts(deviations: np.ndarray) -> np.ndarray:
+    """How many independent windows each summary is worth. Neighbours share genealogies, so they are alike."""
+    x, n = np.nan_to_num(deviations), len(deviations)
+    correlation = np.clip((x[1:] * x[:-1]).sum(axis=0) / ((x**2).sum(axis=0) + 1e-30) + 1 / n, 0, 1)
+    return n * (1 - correlation) / (1 + correlation)
 
 
 def _best_mixture(offsets: np.ndarray) -> np.ndarray:

@@ -13,4 +13,8 @@ def evaluate(job: Job) -> None:
     job.output.mkdir()
     with inference(estimator):
         metrics = estimator.evaluate(splits["test"], job.output)
-    files.write_json(job.output / "metrics.json", metrics | {"n_test": len(splits["test"])})
+    rejected = {}
+    if estimator.card.snp_rule.min_snps:
+        redraws = sum(record.labels.get("rejected", 0) for record in splits["test"])
+        rejected["share_rejected"] = redraws / (redraws + len(splits["test"]))
+    files.write_json(job.output / "metrics.json", metrics | {"n_test": len(splits["test"])} | rejected)

@@ -43,7 +43,10 @@ def report(job: Job) -> None:
             if len(summaries):
                 sections.append(comparison_section(verdict, reference, summaries, card.sampling.sequence_length))
             sections.append(data_section(files.read_json(results.predictions / "genome.json")))
-        sections += [training_section(card.history, card.split_sizes), settings_section(resolved, usage, card.versions)]
+        sections += [
+            training_section(card.history, card.split_sizes, results.metrics.get("share_rejected")),
+            settings_section(resolved, usage, card.versions),
+        ]
         parts = (config[block]["class_name"] for block in ("simulator", "processor", "embedding_network"))
         write_report(job.output, config["name"], f"{config['task']}: {' → '.join(parts)}", sections)
     files.write_text(job.output / "config.yaml", resolved)

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter
 
 from coalforge.core.priors import Prior
 from coalforge.report.figures import BLUE, GREY, ORANGE, GenomeAxis, panels, text
@@ -73,7 +72,6 @@ def against_truth(test: pd.DataFrame, priors: dict[str, Prior]) -> Figure:
         ends = [test[f"{name}_true"].min(), test[f"{name}_true"].max()]
         axes.plot(ends, ends, color="black", linewidth=0.8)
         axes.set(title=text(name), xlabel="truth", ylabel="estimate", xscale=_scale(prior), yscale=_scale(prior))
-        _quiet_minor_ticks(axes)
     return figure
 
 
@@ -145,8 +143,3 @@ def _on_grid(history: History, name: str, grid: np.ndarray) -> np.ndarray:
         return np.full(len(grid), np.nan)
     times, sizes = history[name]
     return np.exp(np.interp(grid, np.minimum(times, 1e300), np.log(np.maximum(sizes, 1e-300)), left=np.nan))
-
-
-def _quiet_minor_ticks(axes: Axes) -> None:
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_minor_formatter(NullFormatter())
