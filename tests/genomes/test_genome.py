@@ -69,6 +69,7 @@ def test_statuses(tmp_path, stretch, caplog):
         assert g.site_counts == {"read": 5000, "kept": 4500, "dropped": {"masked": 500}}
     assert "bases to keep: 89.9%" in caplog.text and "chr2 is taken to be 2" in caplog.text
     assert "most SNPs are masked" not in caplog.text
+    assert "no record on '3', '<absent>'" in caplog.text
 
 
 def test_a_mask_of_the_bases_to_drop_gets_a_warning(tmp_path, stretch, caplog):

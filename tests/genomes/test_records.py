@@ -164,6 +164,12 @@ def test_a_faulty_record_is_named(tmp_path, lines, message, capfd):
     assert capfd.readouterr().err == ""
 
 
+def test_a_bad_call_that_opens_an_undeclared_contig(tmp_path):
+    path = write_vcf(tmp_path / "a.vcf", [GOOD, record(5, "0|x 0|0", chrom="2")], header=[GT])
+    with pytest.raises(InputError, match="line 5: the call"), genome(path):
+        pass
+
+
 def test_a_cut_line_is_seen_when_only_some_samples_are_read(tmp_path):
     path = write_vcf(tmp_path / "a.vcf", [record(4, "0|1 0|0 0|1"), record(5, "0|1 0|0")], samples="abc")
     with pytest.raises(InputError, match="line 6: 11 tab-separated columns"):

@@ -59,7 +59,7 @@ VCF = vcf_text(
         record(9, "0|1 1|1 0|0", chrom="2", info="AA=A"),
     ],
     samples="abc",
-    header=[GT, AA, PS, "##contig=<ID=1,length=1000>"],
+    header=[GT, AA, PS, "##contig=<ID=1,length=1000>", "##contig=<ID=2>"],
 )
 READERS = {
     "p.txt": (read_population_map, "sample\tpop\na\tX\nb\tY\n"),
@@ -74,6 +74,7 @@ READERS = {
     "shapeit.txt": (read_genetic_map, "1000 2 0.1\n2000 2 0.101\n3000 2 0.102\n"),
     "decode.csv": (read_genetic_map, "2,0,1000,1,0.001\n2,1000,2000,2,0.003\n"),
     "whole.vcf": (whole_vcf, VCF),
+    "undeclared.vcf": (whole_vcf, VCF.replace("##contig", "##other")),
     "region.vcf": (lambda path: Haplotypes.from_vcf(path, "1:1-100", samples=["c", "a"]), VCF),
 }
 

@@ -199,3 +199,10 @@ def test_intervals_equal_an_array_of_bases(rows, window):
 def test_natural_order():
     names = ["0", "2", "10", "a", "a01", "a1", "a2b", "a10", "b"]
     assert sorted([*names[5:], *names[4::-1]], key=natural) == names
+
+
+def test_two_spellings_of_one_name_do_not_pass_unnoticed(tmp_path, caplog):
+    with pytest.raises(InputError, match="spells one contig in several ways: '2', 'chr2'"):
+        masks.read_mask(write(tmp_path / "m.bed", "2 0 5\nchr2 5 9\n"))
+    assert read_population_map(write(tmp_path / "p.txt", "a CEU\nb ceu\n")) == {"a": "CEU", "b": "ceu"}
+    assert "'CEU', 'ceu' differ only in case" in caplog.text

@@ -158,9 +158,9 @@ def _check_sites(settings: GenomeSettings, selection: Selection, heads: list[_He
     source, tally = settings.vcf[0], Tally()
     for head in heads:
         tally.add(head.tally)
-    if all(head.is_whole for head in heads) or (
-        selection.ancestral == "AA" and tally.dropped["ancestral_unknown"] > 20_000
-    ):
+    # A declared tag may well be empty near a telomere, but an undeclared one that is empty there is absent.
+    lacks_aa = selection.ancestral == "AA" and heads[0].vcf.stated_ancestral != "AA"
+    if all(head.is_whole for head in heads) or (lacks_aa and tally.dropped["ancestral_unknown"] > 1000):
         flaws.require_sites(source, tally)
     if compare and tally.kept:
         blocks = [block for head in heads for block in head.blocks]

@@ -24,6 +24,7 @@ from coalforge.io import masks
 from coalforge.io.bed import read_windows
 from coalforge.io.contigs import ByContig
 from coalforge.io.genetic_map import read_genetic_map
+from coalforge.io.text import some
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -115,8 +116,9 @@ class Genome:
             windows.require_shared(path, found.contigs, self._contigs)
             if simulated := self.selection.sequence_length:
                 windows.check_lengths(path, found, simulated, ByContig(self._source, self._declared))
-        theirs = set(found.contigs)
-        names = [self._contigs.name_for(name, theirs) or name for name in found.contigs]
+        names = [name if name in self._declared else self._contigs.name_for(name) or name for name in found.contigs]
+        if absent := [name for name in names if name not in self._contigs]:
+            log.warning("%s: the VCF has no record on %s, so their windows are no_data", path, some(absent))
         status = np.full(len(found.start), "no_data", object)
         for name, rows in zip(names, found.rows_by_contig().values(), strict=True):
             if name in self._contigs:

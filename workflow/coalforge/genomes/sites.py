@@ -75,6 +75,8 @@ class SiteReader:
         self._settings, self._selection, self._needs = settings, selection, needs
         self._snps = SnpReader(vcf, selection.samples, accessible_sites(settings, vcf), selection.ancestral == "AA")
         self._contig: str | None = None
+        # For the file and for the contig: the SNPs at which the FASTA has a base, and those where it is no allele.
+        self._matches = np.zeros((2, 2), int)
 
     def blocks(self, span: Span | None = None) -> Iterator[Sites]:
         with ExitStack() as resources:
@@ -88,7 +90,7 @@ class SiteReader:
 
     def _begin_contig(self, contig: str) -> None:
         self._contig = contig
-        self._n_known = self._n_third = 0
+        self._matches[1] = 0
         # The position and phase set of each sample's latest heterozygous site.
         self._latest = np.full((2, len(self._selection.samples)), -1)
 
@@ -99,14 +101,14 @@ class SiteReader:
         if genome is None or not len(snps.positions):
             return snps.stated_ancestral
         codes = _BASE_CODES[genome.bases(snps.contig, snps.positions)]
-        self._n_known += np.count_nonzero(codes)
-        self._n_third += np.count_nonzero(codes & ~snps.listed)
-        # A base from another place matches neither allele half the time, and a true outgroup's a few times in 100.
-        if self._n_third >= 8 and self._n_third > self._n_known / 4:
-            raise InputError(
-                f"{genome.source} matches neither allele at {self._n_third} of {self._n_known} SNPs of {snps.contig} "
-                f"in {self._snps.vcf.path}. Give the ancestral sequence in the VCF's genome build"
-            )
+        self._matches += np.count_nonzero(codes), np.count_nonzero(codes & ~snps.listed)
+        for known, third in self._matches:
+            # A base from another place matches neither allele half the time, a true outgroup's a few times in 100.
+            if third > known / 4 + known**0.5:
+                raise InputError(
+                    f"{genome.source} matches neither allele at {third} of {known} SNPs, as far as {snps.contig} in "
+                    f"{self._snps.vcf.path}. Give the ancestral sequence in the VCF's genome build"
+                )
         return codes
 
     def _usable(self, snps: Snps, ancestral: np.ndarray) -> Sites:

@@ -3,8 +3,9 @@
 import logging
 import re
 from collections.abc import Container, Mapping
-from typing import TypeVar
+from typing import Self, TypeVar
 
+from coalforge.core.errors import InputError
 from coalforge.io.text import some
 
 T = TypeVar("T")
@@ -51,6 +52,13 @@ class ByContig(dict[str, T]):
     def find(self, contig: str, others: Container[str] = ()) -> T | None:
         name = self.name_for(contig, others)
         return None if name is None else self[name]
+
+    def spelled_one_way(self) -> Self:
+        """Refuse a file that has both `chr2` and `2`, as only one of them would be used."""
+        for names in self._spellings.values():
+            if len(names) > 1:
+                raise InputError(f"{self.source} spells one contig in several ways: {some(names)}. Use the VCF's")
+        return self
 
     def lacks(self, contig: str) -> str:
         return f"{self.source} has no contig {contig!r}; it has {some(self)}"

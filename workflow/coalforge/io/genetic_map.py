@@ -86,7 +86,7 @@ def read_genetic_map(path: str | os.PathLike | Sequence[Path]) -> GeneticMap:
     source = paths[0] if len(paths) == 1 else paths[0].parent
     with located(source):
         _check_mean_rate(points.values())
-    return GeneticMap(ByContig(source, points))
+    return GeneticMap(ByContig(source, points).spelled_one_way())
 
 
 def _read_file(path: Path) -> dict[str, Points]:

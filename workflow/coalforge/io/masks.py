@@ -45,7 +45,7 @@ def _read_mask(path: Path, size: int, modified: int) -> Mask:
         kept = {name: merge(bed.start[rows], bed.end[rows]) for name, rows in bed.rows_by_contig().items()}
     if not any(map(len, kept.values())):
         raise InputError(f"{path} keeps no base. A mask lists the accessible bases")
-    return ByContig(path, kept)
+    return ByContig(path, kept).spelled_one_way()
 
 
 def _passing(path: Path, sequence: np.ndarray) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Population maps: which population each sample belongs to. Every name stays text."""
 
+import logging
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -7,6 +9,8 @@ import yaml
 
 from coalforge.core.errors import InputError
 from coalforge.io import text
+
+log = logging.getLogger(__name__)
 
 SAMPLE = (
     "sample",
@@ -38,6 +42,10 @@ def read_population_map(path: Path) -> dict[str, str]:
             raise text.fault(path, row, f"{problem}. The columns are sample, then population")
     if not populations:
         raise InputError(f"{path} lists no sample. Expected a sample and its population on each line")
+    names = dict.fromkeys(populations.values())
+    spellings = Counter(name.casefold() for name in names)
+    if alike := [name for name in names if spellings[name.casefold()] > 1]:
+        log.warning("%s: the populations %s differ only in case, and are kept apart", path, text.some(alike))
     return populations
 
 

@@ -91,10 +91,13 @@ class Vcf:
     def records(self, samples: list[str] | None = None, span: Span | None = None) -> Iterator[tuple[str, int, Any]]:
         """Contig, zero-based position and cyvcf2's record, for the whole file or the records that start in `span`."""
         with closing(self._open(samples)) as reader:
+            if span is not None and self._is_indexed and "}" not in span.contig:
+                source = self._query(reader, span)
+            else:
+                source = reader if self._declares_contigs() else self._declaring(reader)
             if span is None:
-                yield from self._sorted(reader)
+                yield from self._sorted(source)
                 return
-            source = self._query(reader, span) if self._is_indexed and "}" not in span.contig else reader
             # POS 0 lies before the first base.
             start = span.start or -1
             for contig, position, record in self._sorted(source):
@@ -106,6 +109,23 @@ class Vcf:
         if self._is_indexed:
             return vcf_index.contigs(self.path) if self._is_text else list(self.lengths)
         return list(dict.fromkeys(contig for contig, _, _ in self.records(self.columns(self.samples[:1])[0])))
+
+    def _declares_contigs(self) -> bool:
+        return not self._is_text or all(name in self.lengths for name in itertools.islice(self._line_contigs(), 1))
+
+    def _line_contigs(self) -> Iterator[str]:
+        lines = itertools.dropwhile(lambda item: item[1].startswith(b"#"), _lines(self.path))
+        return (line.partition(b"\t")[0].decode(errors="replace") for _, line in lines)
+
+    def _declaring(self, reader: Any) -> Iterator[Any]:
+        """The records, with each contig declared just ahead: cyvcf2 crashes on a bad call that opens a new one."""
+        declared = set(self.lengths)
+        for contig in self._line_contigs():
+            if contig not in declared:
+                declared.add(contig)
+                reader.add_to_header(f"##contig=<ID={contig}>")
+            yield from itertools.islice(reader, 1)
+        yield from reader
 
     def _query(self, reader: Any, span: Span) -> Iterator[Any]:
         records = reader(f"{{{span.contig}}}:{span.start + 1}-{span.end}")
