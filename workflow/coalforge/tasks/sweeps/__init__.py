@@ -1,0 +1,78 @@
+"""The `sweeps` task: the probability that a locus holds a selective sweep."""
+
+from typing import TYPE_CHECKING, Any
+
+from coalforge.core.errors import InputError, located
+from coalforge.core.priors import Prior
+from coalforge.haplotypes import Needs, Sampling
+from coalforge.processors import BaseProcessor
+from coalforge.simulators import BaseSimulator
+from coalforge.simulators.sweeps import Sweeps
+from coalforge.tasks.base import Task
+from coalforge.tasks.sweeps.settings import DEFAULT_STEP, SweepPrediction, SweepTraining
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from coalforge.genomes.genome import Genome
+    from coalforge.report.page import Section
+    from coalforge.tasks.estimator import Estimator
+    from coalforge.tasks.results import Results
+
+# A VCF's own tables need at least this many loci's worth of genome.
+LOCI_FOR_OWN_TABLES = 20
+
+
+class SweepClassification(Task):
+    training_settings = SweepTraining
+    prediction_settings = SweepPrediction
+
+    def targets(self, simulator: BaseSimulator, processor: BaseProcessor) -> dict[str, Any]:
+        """`site` is the stretch of a locus, in shares of its length, in which sweeps were simulated."""
+        if not isinstance(simulator, Sweeps):
+            return {"site": [0.5, 0.5]}
+        if simulator.sweep_fraction in (0, 1):
+            raise InputError("simulator.sweep_fraction: a classifier needs both classes, so between 0 and 1")
+        site = simulator.position
+        return {"site": [site.low, site.high] if isinstance(site, Prior) else [site, site]}
+
+    def trains_on_vcf(self, training: SweepTraining) -> bool:
+        return training.domain_adaptation is not None
+
+    def needs(self, processor: BaseProcessor, prediction: SweepPrediction) -> Needs:
+        if prediction.normalise_with == "vcf" and type(processor)._fit is BaseProcessor._fit:
+            raise InputError(f"normalise_with: {processor.class_name} normalises nothing. Leave this key out")
+        return processor._needs()
+
+    def windows(
+        self, genome: "Genome", sampling: Sampling, processor: BaseProcessor, prediction: SweepPrediction
+    ) -> "pd.DataFrame":
+        length = sampling.sequence_length
+        table = genome.windows(length, prediction.step or min(DEFAULT_STEP, length))
+        if prediction.normalise_with == "vcf":
+            with located("normalise_with"):
+                _require_a_genome(table[table["status"] == "ok"], length)
+        return table
+
+    def estimator(self) -> "type[Estimator]":
+        from coalforge.tasks.sweeps.estimator import SweepEstimator
+
+        return SweepEstimator
+
+    def sections(self, results: "Results") -> "list[Section]":
+        from coalforge.tasks.sweeps.sections import sections
+
+        return sections(results)
+
+
+def _require_a_genome(loci: "pd.DataFrame", length: int) -> None:
+    advances = loci.sort_values("start").groupby("chrom")["start"].diff()
+    covered = int(advances.fillna(length).clip(upper=length).sum())
+    if covered < LOCI_FOR_OWN_TABLES * length:
+        raise InputError(
+            f"the VCF's loci cover {covered:,} bases, and its own tables need {LOCI_FOR_OWN_TABLES * length:,}: "
+            "in a short region, a sweep would be its own baseline. Use `normalise_with: model`"
+        )
+
+
+TASK = SweepClassification()

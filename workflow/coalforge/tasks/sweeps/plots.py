@@ -1,0 +1,92 @@
+"""The figures of the `sweeps` task."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from scipy import stats
+
+from coalforge.report.figures import BLUE, GREY, ORANGE, WIDTH, GenomeAxis, panels, text
+from coalforge.tasks.sweeps import scores
+
+LARGEST_SCORE_SHOWN = 4
+PROBABILITY_EDGES = [0, 0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1]
+
+
+def along_genome(loci: pd.DataFrame, centre: int, top: pd.DataFrame, threshold: float) -> Figure:
+    figure, (axes,) = panels(1, width=WIDTH)
+    genome, ok = GenomeAxis(loci), (loci["status"] == "ok").to_numpy()
+    x, p_sweep = genome.x(loci["chrom"], loci["start"] + centre), loci["p_sweep"].to_numpy()
+    colours = np.where(p_sweep[ok] >= threshold, ORANGE, BLUE)
+    axes.scatter(x[ok], p_sweep[ok], c=colours, s=12 if len(loci) < 2000 else 3, linewidths=0, rasterized=True)
+    axes.plot(x[~ok], np.full((~ok).sum(), -0.05), "|", color=GREY, markersize=5, rasterized=True)
+    axes.axhline(threshold, color=GREY, linestyle=":", linewidth=1)
+    for rank, peak in zip(top["rank"], genome.x(top["chrom"], top["peak"]), strict=True):
+        axes.text(peak, 1.03, str(rank), ha="center", va="bottom")
+    axes.set(ylim=(-0.09, 1.12), yticks=np.linspace(0, 1, 6), ylabel="p_sweep")
+    genome.label(axes)
+    return figure
+
+
+def behind_regions(table: pd.DataFrame) -> Figure:
+    """A panel for each region of `region_statistics.tsv`, at its smallest window size."""
+    table = table[table["size"] == table["size"].min()]
+    names = list(table.columns[4:])
+    figure, all_axes = panels(table["rank"].nunique(), height=1.0 + 0.135 * len(names))
+    for axes, (rank, region) in zip(all_axes, table.groupby("rank"), strict=True):
+        axes.set_facecolor(GREY)
+        limits = {"vmin": -LARGEST_SCORE_SHOWN, "vmax": LARGEST_SCORE_SHOWN}
+        cells = axes.pcolormesh(region["centre"] / 1e6, range(len(names)), region[names].T, cmap="RdBu_r", **limits)
+        axes.set_yticks(range(len(names)), names, fontsize=7.5)
+        axes.invert_yaxis()
+        axes.locator_params(axis="x", nbins=3)
+        axes.ticklabel_format(axis="x", useOffset=False)
+        axes.set(title=f"region {rank}", xlabel=f"position on {text(region['chrom'].iloc[0])} (Mb)")
+    figure.set_figwidth(min(WIDTH, figure.get_figwidth() + 1))
+    figure.colorbar(cells, ax=all_axes, label="standard score", extend="both", shrink=0.7)
+    return figure
+
+
+def roc_and_calibration(test: pd.DataFrame) -> Figure:
+    figure, (left, right) = panels(2, columns=2, height=3.6)
+    _roc(left, test)
+    _calibration(right, test)
+    return figure
+
+
+def _roc(axes: Axes, test: pd.DataFrame) -> None:
+    sweeps, neutral = test[test["sweep"] == 1], np.sort(test.loc[test["sweep"] == 0, "log_odds"])[::-1]
+    rates = np.arange(len(neutral) + 1) / len(neutral)
+
+    def curve(swept: pd.Series, **style: object) -> None:
+        found = 1 - np.searchsorted(np.sort(swept), np.append(neutral, -np.inf), "right") / len(swept)
+        axes.step(rates, found, where="post", **style)
+
+    curve(sweeps["log_odds"], label="all", color="black", linewidth=2)
+    for kind, members in scores.kinds(sweeps).items():
+        curve(sweeps.loc[members, "log_odds"], label=kind, linewidth=1)
+    axes.set_xscale("symlog", linthresh=0.01, linscale=0.4)
+    axes.set_xticks([0, 0.01, 0.1, 1], ["0", "0.01", "0.1", "1"])
+    axes.set(xlim=(0, 1), ylim=(0, 1.02), xlabel="share of neutral loci called", ylabel="share of sweeps called")
+    axes.legend(loc="lower right")
+
+
+def _calibration(axes: Axes, test: pd.DataFrame) -> None:
+    bins = test.groupby(pd.cut(test["p_sweep"], PROBABILITY_EDGES, include_lowest=True), observed=True)
+    n, sweeps, predicted = bins.size(), bins["sweep"].sum(), bins["p_sweep"].mean()
+    axes.plot([0, 1], [0, 1], color=GREY, linestyle=":")
+    axes.vlines(predicted, *stats.beta.interval(0.95, sweeps + 0.5, n - sweeps + 0.5), color=BLUE, linewidth=1)
+    axes.plot(predicted, sweeps / n, "o", color=BLUE, markersize=4)
+    axes.set(xlabel="p_sweep", ylabel="share that are sweeps")
+
+
+def power_by_label(test: pd.DataFrame, labels: list[str], false_positive_rate: float) -> Figure:
+    """Power in each quarter of the sweeps, sorted by a label."""
+    sweeps, neutral = test[test["sweep"] == 1], test.loc[test["sweep"] == 0, "log_odds"].to_numpy()
+    figure, all_axes = panels(len(labels), height=2.2)
+    for axes, label in zip(all_axes, labels, strict=True):
+        quarters = sweeps.groupby(pd.qcut(sweeps[label], 4, duplicates="drop"), observed=True)
+        found = [scores.power(quarter.to_numpy(), neutral, false_positive_rate) for _, quarter in quarters["log_odds"]]
+        axes.plot(quarters[label].median(), found, "o-", markersize=4)
+        axes.set(xlabel=label, ylabel="power", ylim=(0, 1.05))
+    return figure
