@@ -13,7 +13,7 @@ COMPLETE_FREQUENCY = 0.9
 def platt(scores: np.ndarray, sweep: np.ndarray) -> tuple[float, float]:
     """The slope and intercept that turn scores into log odds (Platt 1999).
 
-    The labels are drawn in from 0 and 1 by one pseudo-count, so the fit is finite also where the classes do not overlap.
+    A pseudo-count draws the labels in from 0 and 1, so classes that do not overlap still give a finite fit.
     """
     n_sweeps, n_neutral = sweep.sum(), (~sweep).sum()
     target = np.where(sweep, (n_sweeps + 1) / (n_sweeps + 2), 1 / (n_neutral + 2))
