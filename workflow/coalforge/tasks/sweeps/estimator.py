@@ -18,7 +18,7 @@ from coalforge.datasets.chunks import Record, read_labels
 from coalforge.datasets.examples import Examples, Prepared
 from coalforge.haplotypes import Arrays
 from coalforge.networks.layers.embedding import Embedding
-from coalforge.processors.sweep_statistics import sweep_statistics
+from coalforge.processors.statistics_grid import sweep_statistics
 from coalforge.tasks.card import Card
 from coalforge.tasks.estimator import Estimator
 from coalforge.tasks.sweeps import regions, scores
