@@ -25,12 +25,12 @@ class SweepCNN2D(BaseSweepNetwork):
     """Three branches of convolutions over window sizes and centres, with the statistics as channels.
 
     One branch has 3 x 3 kernels. Two have 2 x 2 kernels, dilated 3 and 5 times along the centres.
-    Dense layers of 512 and 128 units join them. This is the network of Lauterbur et al. 2023.
+    Dense layers of 512 and 128 units join them. The design is Flex-sweep's.
     """
 
     reads = ("statistics_grid",)
 
-    filters: Filters = key([64, 128, 256], "the filters of each convolution in a branch")
+    filters: Filters = key([32, 32], "the filters of each convolution in a branch; Flex-sweep has [64, 128, 256]")
 
     def build(self, shape: tuple[int, ...], sampling: Sampling) -> "torch.nn.Module":
         from coalforge.networks.layers.sweep_grid import ThreeBranches

@@ -73,7 +73,7 @@ class sweep_statistics(BaseHaplotypeProcessor):
     """
 
     output_layout = "statistics_grid"
-    default_network = "SweepCNN1D"
+    default_network = "SweepCNN2D"
 
     stats: Names = key("default", "the statistics; `default` and `diploshic` each stand for a set")
     locus_length: Count | None = key(None, "bases in a locus; by default, those of a simulation")

@@ -22,6 +22,7 @@ class SweepTraining(TrainingSettings):
     batch_size: Count = key(64, "examples in a step, over all devices")
     learning_rate: Positive = key(1e-3, "AdamW's peak rate; it falls to 0 at `max_epochs`")
     max_epochs: Count = key(40, "passes over the training split, at most")
+    patience: Count = key(10, "stop after this many epochs with no gain in validation loss")
     mirror: bool = key(True, "also read each grid of statistics from right to left, if its centres are symmetric")
     domain_adaptation: DomainAdaptation | None = key(
         None, "train the network not to tell the simulations from the loci of `prediction.vcf`"

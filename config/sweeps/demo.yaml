@@ -1,0 +1,24 @@
+# A first sweep scan: three simulated contigs of 3 Mb, with one sweep, at chr2:1,800,000.
+# COST
+name: sweep_demo
+task: sweeps
+
+simulator:
+  class_name: Sweeps
+  samples: {CEU: 20}
+  sequence_length: 600000
+  demography: config/sweeps/histories/CEU.yml
+  age: [0, 2000]
+
+processor:
+  class_name: sweep_statistics
+  windows: [50000]
+  step: 50000
+  max_undefined: 0.3
+
+dataset:
+  n_simulations: 1500
+  train_ratio: 0.8
+
+prediction:
+  vcf: config/data/sweep_demo.vcf.gz

@@ -1,0 +1,19 @@
+# Windows of three sizes, every 50 kb. The simulations are those of human_yri.yaml, and are shared with it.
+# COST
+name: multiscale
+task: sweeps
+
+simulator:
+  class_name: Sweeps
+  samples: {YRI: 108}
+  demography: config/sweeps/histories/YRI.yml
+
+processor:
+  class_name: sweep_statistics
+  windows: [50000, 100000, 200000]
+  step: 50000
+  max_undefined: 0.3
+
+dataset:
+  n_simulations: 2000
+  train_ratio: 0.8

@@ -1,0 +1,24 @@
+# No statistics: a network reads sorted haplotypes. The simulations are shared with human_yri.yaml.
+# COST
+name: sorted_haplotypes
+task: sweeps
+
+simulator:
+  class_name: Sweeps
+  samples: {YRI: 108}
+  demography: config/sweeps/histories/YRI.yml
+
+processor:
+  class_name: sorted_haplotypes
+  sorting: haplotype_freq_sorting_hamming
+
+embedding_network:
+  class_name: HaplotypeCNN
+
+dataset:
+  n_simulations: 2000
+  train_ratio: 0.8
+
+training:
+  batch_size: 32
+  max_epochs: 20
