@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 from coalforge.core.errors import InputError, located
 from coalforge.core.priors import Prior
-from coalforge.haplotypes import Needs, Sampling
+from coalforge.genomes.settings import Selection
+from coalforge.haplotypes import Sampling
 from coalforge.processors import BaseProcessor
 from coalforge.simulators import BaseSimulator
 from coalforge.simulators.sweeps import Sweeps
@@ -39,10 +40,11 @@ class SweepClassification(Task):
     def trains_on_vcf(self, training: SweepTraining) -> bool:
         return training.domain_adaptation is not None
 
-    def needs(self, processor: BaseProcessor, prediction: SweepPrediction) -> Needs:
+    def check_prediction(
+        self, processor: BaseProcessor, sampling: Sampling, prediction: SweepPrediction, selection: Selection
+    ) -> None:
         if prediction.normalise_with == "vcf" and type(processor)._fit is BaseProcessor._fit:
             raise InputError(f"normalise_with: {processor.class_name} normalises nothing. Leave this key out")
-        return processor._needs()
 
     def windows(
         self, genome: "Genome", sampling: Sampling, processor: BaseProcessor, prediction: SweepPrediction
