@@ -29,13 +29,16 @@ class SweepClassification(Task):
     prediction_settings = SweepPrediction
 
     def targets(self, simulator: BaseSimulator, processor: BaseProcessor) -> dict[str, Any]:
-        """`site` is the stretch of a locus, in shares of its length, in which sweeps were simulated."""
-        if not isinstance(simulator, Sweeps):
-            return {"site": [0.5, 0.5]}
-        if simulator.sweep_fraction in (0, 1):
+        """`site` is the stretch of a locus, in shares of its length, in which sweeps were simulated.
+
+        It is the middle for a simulator that does not tell.
+        """
+        if isinstance(simulator, Sweeps) and simulator.sweep_fraction in (0, 1):
             raise InputError("simulator.sweep_fraction: a classifier needs both classes, so between 0 and 1")
-        site = simulator.position
-        return {"site": [site.low, site.high] if isinstance(site, Prior) else [site, site]}
+        parts = (part for scenario in simulator.scenarios(None) for part in scenario.simulator.components)
+        sites = [part.position for part in parts if isinstance(part, Sweeps) and part.sweep_fraction > 0]
+        ends = [end for site in sites for end in ((site.low, site.high) if isinstance(site, Prior) else (site,))]
+        return {"site": [min(ends, default=0.5), max(ends, default=0.5)]}
 
     def trains_on_vcf(self, training: SweepTraining) -> bool:
         return training.domain_adaptation is not None
