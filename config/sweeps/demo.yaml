@@ -1,5 +1,4 @@
 # A first sweep scan: three simulated contigs of 3 Mb, with one sweep, at chr2:1,800,000.
-# COST
 name: sweep_demo
 task: sweeps
 

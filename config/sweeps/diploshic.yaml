@@ -1,5 +1,4 @@
 # The statistics and windows of diploS/HIC: 15 window statistics in 11 windows of 100 kb.
-# COST
 name: diploshic
 task: sweeps
 

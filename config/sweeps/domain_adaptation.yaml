@@ -1,6 +1,5 @@
 # The scan of demo.yaml with a wrong history: a constant size, where the VCF's population had a bottleneck.
 # The network also learns from the VCF's loci, unlabelled, not to tell them from the simulations.
-# COST
 name: domain_adaptation
 task: sweeps
 

@@ -1,5 +1,4 @@
 # Sweeps in 108 Yoruba, under Flex-sweep's default priors and the Relate history.
-# COST
 # Raise n_simulations for a better model: only the new loci are simulated.
 name: human_yri
 task: sweeps
@@ -23,7 +22,7 @@ processor:
   max_undefined: 0.3            # the strongest sweeps leave few common sites, and so many undefined features
 
 dataset:
-  n_simulations: 7000
+  n_simulations: 6000
   train_ratio: 0.8
 
 # prediction:

@@ -1,5 +1,4 @@
 # Windows of three sizes, every 50 kb. The simulations are those of human_yri.yaml, and are shared with it.
-# COST
 name: multiscale
 task: sweeps
 

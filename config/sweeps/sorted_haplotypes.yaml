@@ -1,5 +1,4 @@
 # No statistics: a network reads sorted haplotypes. The simulations are shared with human_yri.yaml.
-# COST
 name: sorted_haplotypes
 task: sweeps
 

@@ -109,10 +109,12 @@ def test_a_genomes_own_tables_give_other_scores_and_a_short_region_is_refused(re
         model.predict(VCF, windows=tmp_path / "one.bed", normalise_with="vcf")
 
 
-def test_adaptation_keeps_no_epoch_of_the_ramp_and_holds_prediction_to_its_tables(folder):
+def test_adaptation_keeps_no_epoch_of_the_ramp_and_holds_prediction_to_its_tables(folder, tmp_path):
     adapted = {"training": {"max_epochs": 4, "patience": 1, "domain_adaptation": {"ramp_epochs": 4}}}
     run = run_in_process(merged(EASY, adapted), folder, report=False)
-    model = coalforge.load_model(run["models"])
+    for part in ("models", "references"):
+        shutil.copytree(run[part], tmp_path, dirs_exist_ok=True)
+    model = coalforge.load_model(tmp_path)
     assert model.card.history["best_epoch"] == 3
     with pytest.raises(InputError, match="adapted with `normalise_with: model`"):
         model.predict(VCF, step=300_000, normalise_with="vcf")

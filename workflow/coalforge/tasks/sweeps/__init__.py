@@ -10,6 +10,7 @@ from coalforge.processors import BaseProcessor
 from coalforge.simulators import BaseSimulator
 from coalforge.simulators.sweeps import Sweeps
 from coalforge.tasks.base import Task
+from coalforge.tasks.card import Card
 from coalforge.tasks.sweeps.settings import DEFAULT_STEP, SweepPrediction, SweepTraining
 
 if TYPE_CHECKING:
@@ -44,10 +45,13 @@ class SweepClassification(Task):
         return training.domain_adaptation is not None
 
     def check_prediction(
-        self, processor: BaseProcessor, sampling: Sampling, prediction: SweepPrediction, selection: Selection
+        self, card: Card, processor: BaseProcessor, prediction: SweepPrediction, selection: Selection
     ) -> None:
         if prediction.normalise_with == "vcf" and type(processor)._fit is BaseProcessor._fit:
             raise InputError(f"normalise_with: {processor.class_name} normalises nothing. Leave this key out")
+        adapted_with = card.fitted.get("adapted_with", prediction.normalise_with)
+        if adapted_with != prediction.normalise_with:
+            raise InputError(f"this model was adapted with `normalise_with: {adapted_with}`. Predict with that too")
 
     def windows(
         self, genome: "Genome", sampling: Sampling, processor: BaseProcessor, prediction: SweepPrediction

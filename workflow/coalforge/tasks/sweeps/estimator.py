@@ -146,9 +146,6 @@ class SweepEstimator(Estimator):
         return table.assign(sweep=table["sweep"].astype(int), log_odds=odds, p_sweep=special.expit(odds))
 
     def predict(self, windows: Extracted, settings: SweepPrediction, folder: Path) -> None:
-        adapted_with = self.card.fitted.get("adapted_with", settings.normalise_with)
-        if adapted_with != settings.normalise_with:
-            raise InputError(f"this model was adapted with `normalise_with: {adapted_with}`. Predict with that too")
         calls: list[tuple[str, int, float]] = []
 
         def parts() -> Iterator[pd.DataFrame]:

@@ -83,7 +83,7 @@ def _calibration(axes: Axes, test: pd.DataFrame) -> None:
 def power_by_label(test: pd.DataFrame, labels: list[str], false_positive_rate: float) -> Figure:
     """Power in each quarter of the sweeps, sorted by a label."""
     sweeps, neutral = test[test["sweep"] == 1], test.loc[test["sweep"] == 0, "log_odds"].to_numpy()
-    figure, all_axes = panels(len(labels), height=2.2)
+    figure, all_axes = panels(len(labels), columns=4, height=2.2)
     for axes, label in zip(all_axes, labels, strict=True):
         quarters = sweeps.groupby(pd.qcut(sweeps[label], 4, duplicates="drop"), observed=True)
         found = [scores.power(quarter.to_numpy(), neutral, false_positive_rate) for _, quarter in quarters["log_odds"]]

@@ -11,7 +11,7 @@ from coalforge.tasks.sweeps.regions import centre_of, read_regions
 from coalforge.tasks.tables import read_table
 
 REGIONS_LISTED = 10
-POWER_LABELS = ("s", "age", "start_frequency", "end_frequency", "mutation_rate", "recombination_rate")
+POWER_LABELS = ("s", "age", "start_frequency", "end_frequency")
 
 
 def sections(results: Results) -> list[Section]:
