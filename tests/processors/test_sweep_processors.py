@@ -51,6 +51,8 @@ def test_defaults():
         "dist_kurtosis_100000_150000",
     )
     assert processors.sweep_statistics({"stats": "diploshic"})._cells(1_100_000).shape == (1, 11, 15)
+    spelt = processors.sweep_statistics({"windows": np.array([1e5]), "step": "1e5", "stats": ("default", "lowfreq")})
+    assert spelt.as_config() == p.as_config()
     assert processors.build(p.as_config()).as_config() == p.as_config()
 
 
@@ -104,12 +106,22 @@ def test_a_locus_of_a_long_region_has_the_bits_of_that_locus_alone(untidy):
         g, x = g[kept], x[kept]
         g[np.random.default_rng(1).random(g.shape) < 0.02] = -1
         cm = np.interp(x, [0, 9_000, 30_000, 130_000, 150_000, 400_000], [5, 5.01, 5.01, 5.2, 5.5, 5.6])
-        options = {"genetic_positions": cm, "accessible": [(500, 70_000), (75_000, 400_000)]}
+        options = {"genetic_positions": cm, "accessible": [(500, 70_000), (85_000, 400_000)]}
     h, p = Haplotypes(g, x, 400_000, **options), processors.build(GRID | {"stats": sorted(STATISTICS)})
     starts = [*range(0, 340_001, 2_500), 7, 7, 100_000, 90_000]
     records = list(p._store_along(h, [(start, start + LENGTH) for start in starts]))
     for i in [*range(0, 137, 8), 127, *range(137, 141)]:
         assert_same_bits(records[i], p._store(h.window(starts[i], starts[i] + LENGTH)))
+
+
+def test_a_masked_window_does_not_look_swept():
+    h, p = locus(4), processors.build(GRID | {"windows": 20_000, "stats": ["h1", "nsl", "theta_h"]})
+    masked = h.replace(accessible=np.array([[0, 29_000], [49_000, LENGTH]]))
+    assert np.isnan(p(masked)[0]).tolist() == [[False] * 3, [True] * 3, [False] * 3]
+    tables = p._fit(({}, p._store(locus(seed))) for seed in range(5))
+    assert not p._features(p._store(masked), tables)[0, 1].any()
+    image = processors.sorted_haplotypes({"n_windows": 3})(masked)
+    np.testing.assert_array_equal(image[:, :, 32:64], image[:, :, :32])
 
 
 def test_features_do_not_depend_on_the_scale_of_a_map():

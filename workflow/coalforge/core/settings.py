@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 
@@ -34,6 +35,13 @@ def _text(value: Any) -> Any:
     if isinstance(value, int | float) and not isinstance(value, bool):
         return getattr(value, "spelling", str(value))
     return value
+
+
+def listed(value: Any) -> Any:
+    """One value, or several with commas between them, as a list."""
+    if isinstance(value, str):
+        return value.replace(",", " ").split()
+    return [value] if isinstance(value, Real) else value
 
 
 def _existing(path: Path) -> Path:

@@ -1,7 +1,7 @@
 """The haplotypes of a locus as an image, sorted window by window."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator
@@ -9,8 +9,9 @@ from pydantic import AfterValidator, BeforeValidator
 from coalforge import sorting
 from coalforge.core import bits
 from coalforge.core.errors import unknown
-from coalforge.core.settings import Count, Share, key
+from coalforge.core.settings import Count, Share, key, listed
 from coalforge.haplotypes import Arrays, Haplotypes, Sampling
+from coalforge.io.masks import MIN_ACCESSIBLE
 from coalforge.processors.base import BaseHaplotypeProcessor
 from coalforge.stats.family import Spans
 
@@ -28,17 +29,13 @@ SORTINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
-
-
 def _known(name: str) -> str:
     if name not in SORTINGS:
         raise unknown("sorting", name, SORTINGS)
     return name
 
 
-Sortings = Annotated[list[Annotated[str, AfterValidator(_known)]], BeforeValidator(_listed)]
+Sortings = Annotated[list[Annotated[str, AfterValidator(_known)]], BeforeValidator(listed)]
 
 
 class sorted_haplotypes(BaseHaplotypeProcessor):
@@ -46,7 +43,8 @@ class sorted_haplotypes(BaseHaplotypeProcessor):
 
     The locus is cut into equal windows. Each gives `n_snps` columns, spread evenly over its common sites (repeated if
     there are too few), and is sorted on its own. Channel 0 is the share of derived alleles in a band of sorted
-    haplotypes. Channel 1 is ln(1 + sites per accessible kb) of the window, rare sites included.
+    haplotypes. Channel 1 is ln(1 + sites per accessible kb) of the window, rare sites included. A window that is mostly
+    masked would look swept, so the nearest one that is not stands in for it.
     """
 
     output_layout = "haplotype_image"
@@ -70,12 +68,10 @@ class sorted_haplotypes(BaseHaplotypeProcessor):
     def _store(self, h: Haplotypes, trees: "tskit.TreeSequence | None" = None) -> Arrays:
         h = self._usable(h)
         n = h.n_haplotypes
-        edges = np.arange(self.n_windows + 1) * h.sequence_length // self.n_windows
-        windows = Spans.of(h, np.stack([edges[:-1], edges[1:]], axis=1))
+        windows = self._windows(h)
         common = np.flatnonzero(h.derived_counts() / n >= self.min_frequency)
-        image = np.hstack(
-            [self._window(h, sites) for sites in np.split(common, np.searchsorted(common, windows.stop[:-1]))]
-        )
+        limits = np.searchsorted(common, [windows.first, windows.stop]).T
+        image = np.hstack([self._window(h, common[first:stop]) for first, stop in limits])
         bands = np.arange(self._n_rows(n) + 1) * n // self._n_rows(n)
         return {
             "derived": np.add.reduceat(image, bands[:-1], dtype=np.min_scalar_type(n)),
@@ -84,6 +80,14 @@ class sorted_haplotypes(BaseHaplotypeProcessor):
                 np.float32
             ),
         }
+
+    def _windows(self, h: Haplotypes) -> Spans:
+        edges = np.arange(self.n_windows + 1) * h.sequence_length // self.n_windows
+        intervals = np.column_stack([edges[:-1], edges[1:]])
+        usable = np.flatnonzero(~Spans.of(h, intervals).below(MIN_ACCESSIBLE))
+        if len(usable):
+            intervals = intervals[usable[np.abs(np.arange(self.n_windows)[:, None] - usable).argmin(axis=1)]]
+        return Spans.of(h, intervals)
 
     def _window(self, h: Haplotypes, sites: np.ndarray) -> np.ndarray:
         if len(sites) == 0:

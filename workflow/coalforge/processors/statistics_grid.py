@@ -9,8 +9,9 @@ import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from coalforge.core.errors import InputError
-from coalforge.core.settings import Count, NonNegative, Share, key
+from coalforge.core.settings import Count, NonNegative, Share, key, listed
 from coalforge.haplotypes import Arrays, Haplotypes, Needs, Sampling
+from coalforge.io.masks import MIN_ACCESSIBLE
 from coalforge.processors.base import BaseHaplotypeProcessor
 from coalforge.stats import catalogue
 from coalforge.stats.grid import Grid
@@ -34,13 +35,6 @@ _AS_FEATURES = catalogue.WINDOW_STATISTICS | {
 _grid = functools.lru_cache(maxsize=16)(Grid)
 
 
-def _listed(value: Any) -> Any:
-    """One value, or several with commas between them, as a list."""
-    if isinstance(value, str):
-        return value.replace(",", " ").split()
-    return [value] if np.isscalar(value) else value
-
-
 def _canonical(names: list[str]) -> list[str]:
     expanded = [member for name in names for member in (SETS[name].split() if name in SETS else [name])]
     return list(dict.fromkeys(statistic.name for statistic in catalogue.look_up(expanded, _AS_FEATURES)))
@@ -58,10 +52,10 @@ def _distinct(values: list[Any]) -> list[Any]:
     return values
 
 
-Names = Annotated[list[str], Field(min_length=1), BeforeValidator(_listed), AfterValidator(_canonical)]
-Sizes = Annotated[list[Count], Field(min_length=1), BeforeValidator(_listed), AfterValidator(_distinct)]
-Centres = Annotated[list[Count], Field(min_length=1), BeforeValidator(_listed), AfterValidator(_rising)]
-Breakpoints = Annotated[list[NonNegative], BeforeValidator(_listed), AfterValidator(_rising)]
+Names = Annotated[list[str], Field(min_length=1), BeforeValidator(listed), AfterValidator(_canonical)]
+Sizes = Annotated[list[Count], Field(min_length=1), BeforeValidator(listed), AfterValidator(_distinct)]
+Centres = Annotated[list[Count], Field(min_length=1), BeforeValidator(listed), AfterValidator(_rising)]
+Breakpoints = Annotated[list[NonNegative], BeforeValidator(listed), AfterValidator(_rising)]
 
 
 class sweep_statistics(BaseHaplotypeProcessor):
@@ -108,7 +102,7 @@ class sweep_statistics(BaseHaplotypeProcessor):
         if centres[-1] > length:
             raise InputError(f"centres: {centres[-1]} lies beyond the end of a locus of {length} bases")
         radius = self.flank_radius or min(self.windows) // 4
-        return _grid(tuple(self.stats), tuple(self.windows), tuple(centres), length, radius)
+        return _grid(tuple(self.stats), tuple(self.windows), tuple(centres), length, radius, MIN_ACCESSIBLE)
 
     def _shape(self, sampling: Sampling) -> tuple[int, ...]:
         return self._cells(sampling.sequence_length).shape
@@ -160,8 +154,8 @@ class sweep_statistics(BaseHaplotypeProcessor):
         if n_loci.sum() < 2:
             raise InputError(f"sweep_statistics needs at least 2 neutral loci to normalise by, found {n_loci.sum()}")
         tables = {}
-        for name, moments in pooled.items():
-            fallback = moments.table()
+        for name in pooled:
+            fallback = pooled[name].table()
             own = [
                 stratum.table() if count >= FEWEST_LOCI_IN_STRATUM else fallback
                 for stratum, count in zip(strata[name], n_loci, strict=True)

@@ -46,7 +46,12 @@ class Spans(NamedTuple):
     def of(cls, h: Haplotypes, intervals: Any) -> Self:
         start, end = np.asarray(intervals).reshape(-1, 2).T
         length = end - start if h.accessible is None else h.accessible_before(end) - h.accessible_before(start)
-        return cls(start, end, np.searchsorted(h.positions, start), np.searchsorted(h.positions, end), length)
+        first, stop = np.searchsorted(h.positions, [start, end])
+        return cls(start, end, first, stop, length)
+
+    def below(self, share: float) -> np.ndarray:
+        """Whether each has less than this share of accessible bases."""
+        return self.length < share * (self.end - self.start)
 
     def per_base(self, totals: np.ndarray) -> np.ndarray:
         return ratio(totals, self.length)

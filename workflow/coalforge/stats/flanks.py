@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,9 @@ from coalforge.core.jit import kernel
 from coalforge.haplotypes import Haplotypes
 from coalforge.stats.family import Options, SnpFamily, Spans, Statistic
 from coalforge.stats.packed import joint_counts
+
+# numba widens every sum to 64 bits. Narrowed again, the factors of a product fit the vector instructions.
+_narrow: Any = np.int32
 
 FlankKernel = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
@@ -38,7 +42,7 @@ def _diversities(joint: np.ndarray, counts: np.ndarray, derived: int, ancestral:
     pairs_d = pairs_a = varying_d = varying_a = 0
     for j in range(len(joint)):
         x, y = joint[j], counts[j] - joint[j]
-        differ_d, differ_a = x * np.int32(derived - x), np.int32(y) * np.int32(ancestral - y)
+        differ_d, differ_a = x * _narrow(derived - x), _narrow(y) * _narrow(ancestral - y)
         pairs_d += differ_d
         pairs_a += differ_a
         varying_d += differ_d > 0
@@ -52,7 +56,7 @@ def _extremes(joint: np.ndarray, derived: int) -> tuple[float, float]:
     """`high_freq` and `low_freq`. The sums start by cancelling the focal site."""
     high, n_high, low, n_low = -derived * derived, -1, 0, 0
     for j in range(len(joint)):
-        x, rest = joint[j], np.int32(derived - joint[j])
+        x, rest = joint[j], _narrow(derived - joint[j])
         high += x * x if 4 * x > derived else 0
         n_high += 4 * x > derived
         low += rest * rest if 4 * x < derived else 0
@@ -66,8 +70,8 @@ def _hapdaf(joint: np.ndarray, counts: np.ndarray, derived: int, ancestral: int,
     most_y, least_count = ancestral // one_in, -(-(derived + ancestral) // one_in)
     squares_x, squares_y, n_kept = -derived * derived, 0, -1
     for j in range(len(joint)):
-        x, y = joint[j], np.int32(counts[j] - joint[j])
-        kept = (x * np.int32(ancestral) > y * np.int32(derived)) & (y <= most_y) & (counts[j] >= least_count)
+        x, y = joint[j], _narrow(counts[j] - joint[j])
+        kept = (x * _narrow(ancestral) > y * _narrow(derived)) & (y <= most_y) & (counts[j] >= least_count)
         squares_x += x * x if kept else 0
         squares_y += y * y if kept else 0
         n_kept += kept
@@ -83,7 +87,7 @@ def _on_backgrounds(
     for k in range(len(sites)):
         joint, flank = buffer[: stop[k] - first[k]], counts[first[k] : stop[k]]
         joint_counts(words, sites[k], first[k], joint)
-        derived = np.int64(counts[sites[k]])
+        derived = counts[sites[k]]
         out[0, k], out[1, k] = _diversities(joint, flank, derived, n - derived)
         out[2, k], out[3, k] = _extremes(joint, derived)
         out[4, k] = _hapdaf(joint, flank, derived, n - derived, 4)

@@ -5,7 +5,8 @@ The edges of the windows cut the locus into segments. A record holds:
 - `length`, of the locus;
 - `windows`: statistics x windows, the raw window statistics;
 - `counts`, `sums`: statistics x segments x frequency bins, of the raw SNP statistics;
-- `moments`: their `binned_moments` over the whole locus.
+- `moments`: their `binned_moments` over the whole locus;
+- `masked`, if any window has too few accessible bases: which. Such a window would look swept, so it has no values.
 """
 
 import functools
@@ -33,6 +34,7 @@ class Grid:
     centres: tuple[int, ...]
     length: int
     flank_radius: int
+    min_accessible: float
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -69,8 +71,14 @@ class Grid:
             known = {window: values for window, values in known.items() if window[0] >= batch[0]}
             window_values = self._window_values(part, batch, known)
             site_summaries = self._site_summaries(part if on_map else part.replace(genetic_positions=None), batch)
-            for values, summary in zip(window_values, site_summaries, strict=True):
-                yield {"length": np.array([self.length]), "windows": values, **summary}
+            for start, values, summary in zip(batch, window_values, site_summaries, strict=True):
+                record = {"length": np.array([self.length]), "windows": values, **summary}
+                if (
+                    h.accessible is not None
+                    and (masked := Spans.of(h, self.windows + start).below(self.min_accessible)).any()
+                ):
+                    record |= {"windows": np.where(masked, np.nan, values), "masked": masked}
+                yield record
 
     def _batches(self, h: Haplotypes, starts: Sequence[int]) -> Iterator[tuple[list[int], bool]]:
         """Runs of overlapping loci, and whether their map is uneven."""
@@ -116,17 +124,19 @@ class Grid:
     def raw(self, record: Arrays) -> np.ndarray:
         """The grid of raw values. A SNP statistic's is its mean over the window."""
         by_segment = record["sums"].sum(axis=2, dtype=np.float64), record["counts"].sum(axis=2)
-        return self._arranged(record["windows"], np.stack(by_segment))
+        return self._arranged(record, record["windows"], np.stack(by_segment))
 
     def scores(self, record: Arrays, window_table: np.ndarray, site_table: np.ndarray) -> np.ndarray:
         """The grid of standard scores, from the means and deviations of each window, and of each frequency bin."""
         window_scores = (record["windows"] - window_table[0]) / window_table[1]
-        return self._arranged(window_scores, _segment_scores(record["counts"], record["sums"], site_table))
+        return self._arranged(record, window_scores, _segment_scores(record["counts"], record["sums"], site_table))
 
-    def _arranged(self, window_values: np.ndarray, by_segment: np.ndarray) -> np.ndarray:
+    def _arranged(self, record: Arrays, window_values: np.ndarray, by_segment: np.ndarray) -> np.ndarray:
         total, count = (by_segment[:, :, None] * self._covers).sum(axis=3)
         grid = np.empty((len(self.statistics), len(self.windows)))
         grid[self._by_site], grid[~self._by_site] = ratio(total, count), window_values
+        if "masked" in record:
+            grid[:, record["masked"]] = np.nan
         return grid.T.astype(np.float32, order="C").reshape(self.shape)
 
     @functools.cached_property

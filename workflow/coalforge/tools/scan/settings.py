@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from coalforge.core.settings import Count, key
+from coalforge.core.settings import Count, key, listed
 from coalforge.genomes.settings import GenomeSettings
 from coalforge.stats import catalogue, lassi, raisd
 from coalforge.stats.family import Statistic, Tiling
@@ -14,16 +14,12 @@ SCANNED = catalogue.STATISTICS | {statistic.name: statistic for statistic in (la
 _STEP = 10_000
 
 
-def _listed(value: str | list[str]) -> list[str]:
-    return value.replace(",", " ").split() if isinstance(value, str) else value
-
-
 def _canonical(names: list[str]) -> list[str]:
     return list(dict.fromkeys(statistic.name for statistic in catalogue.look_up(names, SCANNED)))
 
 
 class ScanSettings(GenomeSettings):
-    stats: Annotated[list[str], Field(min_length=1), BeforeValidator(_listed), AfterValidator(_canonical)] = key(
+    stats: Annotated[list[str], Field(min_length=1), BeforeValidator(listed), AfterValidator(_canonical)] = key(
         ..., "the statistics"
     )
     window_size: Count | None = key(None, "bases in a window, for every window statistic")

@@ -41,7 +41,7 @@ def _in_bases(contigs: Contigs, family: WindowFamily, names: list[str], tiling: 
             h = h if family.reads_missing else catalogue.complete_sites(h)
             spans = Spans.of(h, intervals[ok] - origin)
             n_snps[ok], values[:, ok] = spans.stop - spans.first, family.compute(h, spans)
-            status[ok] = np.where(spans.length < MIN_ACCESSIBLE * (spans.end - spans.start), "no_data", "ok")
+            status[ok] = np.where(spans.below(MIN_ACCESSIBLE), "no_data", "ok")
         status[(status == "ok") & (n_snps < genome.settings.min_snps_per_window)] = "too_few_snps"
         places = {"start": intervals[:, 0], "end": intervals[:, 1], "n_snps": n_snps, "status": status}
         yield Piece(chrom, places, dict(zip(names, values, strict=True)))
@@ -58,15 +58,15 @@ def _site_windows(
             first = np.arange(skipped, h.n_sites - tiling.size + 1, tiling.step)
             if len(first):
                 low, high = h.positions[first], h.positions[first + tiling.size - 1] + 1
-                length = h.accessible_before(high) - h.accessible_before(low)
+                spans = Spans.of(h, np.column_stack([low, high]))._replace(first=first, stop=first + tiling.size)
                 places = {
                     "position": origin + h.positions[first + tiling.size // 2] + 1,
                     "start": origin + low,
                     "end": origin + high,
                     "n_snps": np.full(len(first), tiling.size),
-                    "status": np.where(length < MIN_ACCESSIBLE * (high - low), "masked", "ok"),
+                    "status": np.where(spans.below(MIN_ACCESSIBLE), "masked", "ok"),
                 }
-                yield chrom, h, Spans(low, high, first, first + tiling.size, length), places
+                yield chrom, h, spans, places
             due = skipped + len(first) * tiling.step
             advance = int(h.positions[due]) if due < h.n_sites else end - origin
             origin, skipped = origin + advance, due - int(np.searchsorted(h.positions, advance))
