@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from coalforge import Haplotypes, InputError
+from coalforge.genomes.genome import open_genome
+from coalforge.genomes.settings import GenomeSettings
 from coalforge.haplotypes import Needs, Sampling
 from vcf_files import GT, assert_same, genome, own_vcf, record, simulate, write, write_vcf
 
@@ -81,6 +83,15 @@ def test_the_stub_of_a_tiling_gets_a_status(tmp_path):
     path = write_vcf(tmp_path / "a.vcf", [record(pos, "0|1 0|0") for pos in range(1, 1000, 10)])
     with genome(path, Sampling({"pop": 2}, 2, 600), windows=write(tmp_path / "w.bed", "1 0 600\n1 600 1000\n")) as g:
         assert g.windows(600, 600).status.tolist() == ["ok", "short"]
+
+
+def test_a_task_may_take_windows_of_any_length(tmp_path, stretch):
+    class Regions(GenomeSettings):
+        windows_of_any_length = True
+
+    bed = write(tmp_path / "w.bed", "2 110000 110500\n2 110000 140000\n")
+    with open_genome(Regions.parse({"vcf": stretch, "windows": bed}), Sampling({"pop": 2}, 2, 600), Needs(), 1) as g:
+        assert g.windows(600, 600).status.tolist() == ["ok", "ok"]
 
 
 def test_chr2_is_not_2_where_the_vcf_has_both(tmp_path):

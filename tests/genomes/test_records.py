@@ -37,7 +37,7 @@ def ts():
 
 def read(tmp_path, records, needs=None, **options):
     """The genotypes by POS, without `GOOD`, and the records dropped."""
-    keys = {name: options.pop(name) for name in ("ancestral", "accessible") if name in options}
+    keys = {name: options.pop(name) for name in ("ancestral", "accessible", "windows") if name in options}
     with genome(write_vcf(tmp_path / "a.vcf", [*records, GOOD], **options), needs=needs, **keys) as g:
         h, counts = g.region("1", 0, 899), g.site_counts
     assert counts["read"] == len(records) + 1 == counts["kept"] + sum(counts["dropped"].values())
@@ -325,3 +325,13 @@ def test_phase_sets(tmp_path, header, block, monkeypatch):
     with genome(path) as g:
         assert g.region("1", 0, 100).phased and not g.region("1", 0, 200).phased
     assert not Haplotypes.from_vcf(path).phased
+
+
+def test_a_split_site_takes_its_phase_from_the_record_that_shows_it(tmp_path):
+    lines = [
+        record(4, "0|1:4 0/0", format="GT:PS"),
+        record(5, "0/0 0/0"),
+        record(5, "1|0:4 0/0", alt="G", format="GT:PS"),
+    ]
+    found, _ = read(tmp_path, lines, Needs(phase=True), header=[GT, PS], windows=write(tmp_path / "w.bed", "1 0 9\n"))
+    assert found == {4: [0, 1, 0, 0], 5: [1, 0, 0, 0]}

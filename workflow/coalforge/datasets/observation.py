@@ -83,8 +83,8 @@ def _miscalled(h: Haplotypes, observation: Observation, rng: np.random.Generator
         turns = np.cumsum(heterozygous & _events(shape[:2], observation.switch_rate, rng), axis=0)
         calls = np.take_along_axis(calls, (np.arange(h.ploidy) + turns[:, :, None]) % h.ploidy, axis=2)
     calls[_events(shape[:2], observation.missing_rate, rng)] = -1
-    calls = calls.reshape(h.n_sites, h.n_haplotypes)
-    return h.replace(alleles=bits.pack(calls == 1), missing=bits.pack(calls < 0))
+    genotypes = calls.reshape(h.n_sites, h.n_haplotypes)
+    return h.replace(alleles=bits.pack(genotypes == 1), missing=bits.pack(genotypes < 0))
 
 
 def _events(shape: tuple[int, ...], chance: float, rng: np.random.Generator) -> np.ndarray:

@@ -137,7 +137,7 @@ def _check_contigs(settings: GenomeSettings, selection: Selection, heads: list[_
         bed = read_windows(settings.windows)
         if all_known and homes:
             windows.require_shared(settings.windows, bed.contigs, contigs)
-        if selection.sequence_length is not None:
+        if selection.sequence_length is not None and not settings.windows_of_any_length:
             windows.check_lengths(settings.windows, bed, selection.sequence_length, contigs)
         in_use = [name for name in map(contigs.name_for, bed.contigs) if name in homes and name]
     if settings.recombination_map is not None:

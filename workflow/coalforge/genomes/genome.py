@@ -112,9 +112,10 @@ class Genome:
 
         path = self.settings.windows
         found = read_windows(path) if path else windows.tile(self.spans, length, step)
+        simulated = None if self.settings.windows_of_any_length else self.selection.sequence_length
         if path:
             windows.require_shared(path, found.contigs, self._contigs)
-            if simulated := self.selection.sequence_length:
+            if simulated:
                 windows.check_lengths(path, found, simulated, ByContig(self._source, self._declared))
         names = [name if name in self._declared else self._contigs.name_for(name) or name for name in found.contigs]
         if absent := [name for name in names if name not in self._contigs]:
@@ -123,8 +124,8 @@ class Genome:
         for name, rows in zip(names, found.rows_by_contig().values(), strict=True):
             if name in self._contigs:
                 status[rows] = self._status(name, found.start[rows], found.end[rows])
-        if path and self.selection.sequence_length:
-            status[(status == "ok") & (found.end - found.start < self.selection.sequence_length)] = "short"
+        if path and simulated:
+            status[(status == "ok") & (found.end - found.start < simulated)] = "short"
         chrom = pd.array(np.array(names, object)[found.contig], dtype=str)
         return pd.DataFrame(
             {"chrom": chrom, "start": found.start, "end": found.end, "status": pd.array(status, dtype=str)}
@@ -166,8 +167,8 @@ class Genome:
         contig = self._contigs[name]
         if self._needs.phase:
             self._require_one_phase_set(name, [start], [end])
-        first = contig.number + np.searchsorted(contig.blocks[:, 1], start)
-        stop = contig.number + np.searchsorted(contig.blocks[:, 0], end)
+        first = contig.number + int(np.searchsorted(contig.blocks[:, 1], start))
+        stop = contig.number + int(np.searchsorted(contig.blocks[:, 0], end))
         blocks = []
         for record in read_chunk(contig.packed, first, stop):
             alleles = bits.from_bytes(record.arrays["alleles"])

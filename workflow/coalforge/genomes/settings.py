@@ -1,7 +1,7 @@
 """The keys that say where a real genome is, and what was chosen from it."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator
 
@@ -36,6 +36,9 @@ def _ancestral(value: Any) -> str | Path | list[Path] | None:
 
 class GenomeSettings(Settings):
     """The real data."""
+
+    # True for a task whose `windows` are regions that it divides up itself.
+    windows_of_any_length: ClassVar[bool] = False
 
     vcf: Annotated[list[Path], BeforeValidator(_vcfs)] = key(..., "VCF or BCF: a file, a list or a folder")
     population_map: ExistingFile | None = key(None, "table or YAML mapping that gives each sample's population")

@@ -127,19 +127,28 @@ class SnpReader:
         records.dropped["masked"] += len(positions) - len(rows)
         positions, codes = positions[rows], [records.alleles[row] for row in rows]
         calls, phased = self._calls(records, rows, ploidy)
-        ancestral = np.array(records.ancestral, np.uint8)[rows]
-        sites = _Sites(positions, codes, calls, phased, ancestral, records.dropped)
-        kept = sites.with_two_bases()
         phase_sets = None
         if records.phase_sets:
-            phase_sets = np.full((len(kept), len(self.samples)), NO_PHASE_SET, np.int64)
-            for i, row in enumerate(rows[kept].tolist()):
+            phase_sets = np.full(phased.shape, NO_PHASE_SET, np.int64)
+            for i, row in enumerate(rows.tolist()):
                 if row in records.phase_sets:
                     phase_sets[i] = records.phase_sets[row][self._columns]
-        per_site = (
-            a[kept] for a in (positions, sites.alleles, sites.reference, sites.listed, ancestral, calls, phased)
+        ancestral = np.array(records.ancestral, np.uint8)[rows]
+        sites = _Sites(positions, codes, calls, phased, phase_sets, ancestral, records.dropped)
+        kept = sites.with_two_bases()
+        return Snps(
+            records.contig,
+            np.array(records.all_positions),
+            records.dropped,
+            positions[kept],
+            sites.alleles[kept],
+            sites.reference[kept],
+            sites.listed[kept],
+            ancestral[kept],
+            calls[kept],
+            phased[kept],
+            None if phase_sets is None else phase_sets[kept],
         )
-        return Snps(records.contig, np.array(records.all_positions), records.dropped, *per_site, phase_sets)
 
     def _calls(self, records: _Records, rows: np.ndarray, ploidy: int) -> tuple[np.ndarray, np.ndarray]:
         """The allele numbers and phase of these records, checked against ALT and the ploidy."""
@@ -168,21 +177,20 @@ class SnpReader:
         return calls, table[:, :, -1] != 0
 
 
+@dataclass
 class _Sites:
     """Records reduced, in place, to one row for each position, with the two carried bases as alleles 0 and 1."""
 
-    def __init__(
-        self,
-        positions: np.ndarray,
-        codes: list[tuple[int, ...]],
-        calls: np.ndarray,
-        phased: np.ndarray,
-        ancestral: np.ndarray,
-        dropped: Counter[str],
-    ):
-        self.positions, self.codes, self.dropped = positions, codes, dropped
-        self.calls, self.phased, self.ancestral = calls, phased, ancestral
-        self.alleles = np.array([(code[0], code[-1]) for code in codes], np.uint8).reshape(-1, 2)
+    positions: np.ndarray
+    codes: list[tuple[int, ...]]
+    calls: np.ndarray
+    phased: np.ndarray
+    phase_sets: np.ndarray | None
+    ancestral: np.ndarray
+    dropped: Counter[str]
+
+    def __post_init__(self) -> None:
+        self.alleles = np.array([(code[0], code[-1]) for code in self.codes], np.uint8).reshape(-1, 2)
         self.reference = self.alleles[:, 0].copy()
         self.listed = self.reference | self.alleles[:, 1]
 
@@ -221,8 +229,10 @@ class _Sites:
         self.alleles[head] = [code for code in listed if code & carried]
         self.listed[head] = sum(listed)
         self.ancestral[head] = self.ancestral[rows].max()
-        self.calls[head] = np.where(bases == 0, MISSING, bases == self.alleles[head, 1])
         self.phased[head] = (self.phased[rows] | (self.calls[rows] <= 0).all(axis=2)).all(axis=0)
+        if self.phase_sets is not None:
+            self.phase_sets[head] = self.phase_sets[rows].max(axis=0)
+        self.calls[head] = np.where(bases == 0, MISSING, bases == self.alleles[head, 1])
         return None
 
 

@@ -156,17 +156,23 @@ class Vcf:
                 if contig in finished:
                     raise InputError(
                         f"{self.path}: the records of {contig!r} resume at {position + 1}, after those of {current!r}, "
-                        "and each contig is read in one stretch. Sort the file with `bcftools sort`"
+                        f"and each contig is read in one stretch. {self._how_to_sort(contig)}"
                     )
                 finished.add(contig)
                 current = contig
             elif position < last:
                 raise InputError(
                     f"{self.path} is not sorted: {contig}:{position + 1} comes after {contig}:{last + 1}. "
-                    "Sort it with `bcftools sort`"
+                    f"{self._how_to_sort(contig)}"
                 )
             last = position
             yield contig, position, record
+
+    def _how_to_sort(self, contig: str) -> str:
+        if contig in self.lengths:
+            return "Sort it with `bcftools sort`"
+        # bcftools refuses contigs that the header does not declare.
+        return "Sort it with: (zgrep '^#' FILE; zgrep -v '^#' FILE | LC_ALL=C sort -s -k1,1 -k2,2n) > sorted.vcf"
 
     def _unreadable(self, contig: str | None, position: int) -> InputError:
         """The cause, found in the text of the lines that follow the last good record."""

@@ -124,4 +124,5 @@ def _stretches(windows: list[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
 def write_account(folder: Path, genome: "Genome", statuses: Counter[str]) -> None:
     """`genome.json`: the samples used, and the sites and windows left out, by reason."""
     account = {"format": 1, "selection": plain(genome.selection), "sites": genome.site_counts, "windows": statuses}
-    files.write_json(folder / "genome.json", account)
+    files.write_json(folder / "genome.json", account | {"warnings": genome.warnings})
+    genome.log_summary()

@@ -35,7 +35,10 @@ def data_section(account: dict[str, Any]) -> Section:
     shown = ", ".join(samples[:200]) + (", ..." if len(samples) > 200 else "")
     return Section(
         "Your data",
-        [f"{len(samples):,} samples were used: {shown}. genome.json has the whole account."],
+        [
+            *(f"Warning: {warning}." for warning in account.get("warnings", [])),
+            f"{len(samples):,} samples were used: {shown}. genome.json has the whole account.",
+        ],
         tables=[
             pd.DataFrame(rows, columns=["records", "count"]),
             pd.DataFrame(account["windows"].items(), columns=["status of a window", "count"]),
