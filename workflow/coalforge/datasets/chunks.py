@@ -8,7 +8,7 @@ import json
 import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,7 +30,7 @@ class Record(NamedTuple):
 
 def write_chunk(path: Path, records: Iterable[Record]) -> None:
     # Nobody else sees the draft, so it needs no journal and no lock, which shared disks often lack.
-    with files.atomic(path) as draft, closing(_connect(draft, "nolock=1")) as database:
+    with files.atomic(path) as draft, _as_os_error(), closing(_connect(draft, "nolock=1")) as database:
         database.executescript(
             f"PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA user_version = {FORMAT};"
             "CREATE TABLE records (number INTEGER PRIMARY KEY, labels TEXT, arrays BLOB)"
@@ -50,6 +50,14 @@ def read_labels(path: Path, start: int = 0, stop: int = 2**62) -> Iterator[tuple
     """As `read_chunk`, without reading the arrays."""
     for number, labels in _select(path, "labels", start, stop):
         yield number, json.loads(labels)
+
+
+@contextmanager
+def _as_os_error() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        raise OSError(f"{error}; is the disk or your quota full?") from error
 
 
 def _encode(arrays: Arrays) -> bytes:

@@ -87,7 +87,8 @@ def main(stage: Callable[[Job], None]) -> None:
     try:
         run(stage, target)
     except (InputError, OSError) as error:
-        sys.exit(f"\nerror: {error}\nlog: {Job(target, target).log_path}\n")
+        problem = f"{target} could not be written: {error}" if isinstance(error, OSError) else error
+        sys.exit(f"\nerror: {problem}\nlog: {Job(target, target).log_path}\n")
 
 
 def _usage(seconds: float) -> dict[str, float]:

@@ -1,0 +1,69 @@
+import subprocess
+import sys
+
+import pytest
+import yaml
+from workflows import REPOSITORY, VCF, run_in_process, run_snakemake, tiny
+
+from coalforge import cli
+from coalforge.pipeline.config import read_experiment
+from coalforge.pipeline.graph import Graph
+from coalforge.pipeline.plan import Planner
+from coalforge.pipeline.store import Store
+
+CONFIGS = [REPOSITORY / "config/config.yaml", *sorted(REPOSITORY.glob("config/*/*.yaml"))]
+
+
+@pytest.mark.parametrize("path", CONFIGS, ids=lambda path: path.stem)
+def test_a_shipped_config_plans_for_a_cluster_with_no_network(path, tmp_path, monkeypatch):
+    monkeypatch.chdir(REPOSITORY)
+    monkeypatch.setattr("socket.socket.connect", lambda *_: pytest.fail("planning used the network"))
+    graph = Graph(Store(tmp_path))
+    report = graph.store.result("reports", Planner(read_experiment(path), graph, None).report())
+    assert any(needed.suffix == ".chunk" for needed in graph.inputs(graph.inputs(report)[0]))
+
+
+def test_only_training_asks_for_a_gpu_and_only_if_it_may_use_one(tmp_path):
+    def requests(training):
+        output = run_snakemake(tiny(training=training), tmp_path, "--profile", "slurm", "-n")
+        jobs = [block for block in output.split("\nrule ")[1:]]
+        return {job.split(":")[0]: set(job.split("resources: ")[1].splitlines()[0].split(", ")) for job in jobs}
+
+    asked = requests({"devices": 3})
+    assert asked.pop("train") >= {"gpu=3", "slurm_partition=gpu"}
+    assert all("slurm_partition=cpu" in own and not any(r.startswith("gpu=") for r in own) for own in asked.values())
+    assert requests({"accelerator": "cpu"})["train"] >= {"gpu=0", "slurm_partition=cpu"}
+
+
+def test_planning_simulating_and_preprocessing_import_no_torch(tmp_path):
+    (tmp_path / "x.yaml").write_text(yaml.safe_dump(tiny(prediction={"vcf": str(VCF)})))
+    code = (
+        "import sys, pathlib\n"
+        "from coalforge.pipeline import config, graph, job, plan, store\n"
+        "from coalforge.pipeline.stages import extract, preprocess, read_vcf, simulate, summarise\n"
+        "g = graph.Graph(store.Store())\n"
+        "key = plan.Planner(config.read_experiment(pathlib.Path('x.yaml')), g, 1).report()\n"
+        "g.store.freeze()\n"
+        "features = g.inputs(g.inputs(g.store.result('reports', key))[0])[0]\n"
+        "job.run(simulate.simulate, g.inputs(features)[0])\n"
+        "job.run(preprocess.preprocess, features)\n"
+        "print(features.exists(), 'torch' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True) == "True False\n"
+
+
+def test_cleaning_lists_first_and_keeps_what_an_experiment_uses(tmp_path, monkeypatch, capsys):
+    run_in_process(tiny(), tmp_path, report=False)
+    run_in_process(tiny(processor={"log1p": True}), tmp_path)
+    monkeypatch.chdir(tmp_path)
+
+    def held():
+        return sorted(path.parts[-3] for path in tmp_path.glob("results/store/*/*/settings.json"))
+
+    before = held()
+    for flags in ([], ["--clean"]):
+        assert cli.main(["store", *flags]) == 0 and held() == before
+        assert capsys.readouterr().out.count("(unused)") == 4
+    assert cli.main(["store", "--clean", "--yes"]) == 0
+    assert held() == ["evaluations", "features", "models", "references", "reports", "simulations"]
+    assert "Nothing to be done" in run_snakemake(tiny(processor={"log1p": True}), tmp_path)
