@@ -1,2 +1,31 @@
-channels: [conda-forge, nodefaults]
-dependencies: [python=3.11, pip]
+# What jobs need under `--software-deployment-method conda`, at the versions of constraints.txt.
+# coalforge itself is not installed here: jobs use the copy that started the run.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - cyvcf2==0.35.1
+      - demes==0.2.3
+      - filelock==4.7.0
+      - jinja2==3.1.6
+      - matplotlib==3.11.2
+      - msprime==1.4.4
+      - numba==0.68.1
+      - numpy==2.4.6
+      - pandas==3.1.2
+      - platformdirs==4.16.0
+      - psutil==7.2.2
+      - pyarrow==27.0.0
+      - pydantic==2.14.4
+      - pyyaml==6.0.5
+      - safetensors==0.8.0
+      - scipy==1.17.1
+      - stdpopsim==0.3.0
+      - torch==2.13.0
+      - tqdm==4.70.2
+      - tskit==1.0.3
+      - tszip==0.3.1
+      - zuko==1.6.0

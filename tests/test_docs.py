@@ -1,0 +1,65 @@
+"""The manual says what the code does."""
+
+import re
+import runpy
+import shlex
+import tomllib
+
+import pytest
+import yaml
+from workflows import REPOSITORY
+
+from coalforge import cli, tasks
+from coalforge.cli.predict import KEYS
+from coalforge.pipeline.config import read_experiment
+
+PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+
+
+def test_the_reference_is_up_to_date():
+    script = runpy.run_path(REPOSITORY / "docs/make_reference.py")
+    assert script["PAGE"].read_text() == script["page"](), "run python docs/make_reference.py"
+    assert "| None |" not in script["page"](), "a key has no description"
+
+
+def test_predict_has_a_flag_for_each_prediction_key():
+    keys = {key for name in tasks.names() for key in tasks.get(name).prediction_settings.model_fields}
+    assert set(KEYS) == keys - {"vcf", "truth"}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_paths_and_commands_exist(page):
+    text = page.read_text()
+    for link, _, anchor in re.findall(r"\]\((?!http)([^)#]*)(#([^)]*))?\)", text):
+        target = page.parent / link if link else page
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+    for path in re.findall(r"(?<![\w/.])((?:config|benchmarks|tests|envs|profiles)/[\w/.-]+\.(?:yaml|py|txt))", text):
+        assert (REPOSITORY / path).exists(), path
+    for line in re.findall(r"^(?:\.venv/bin/)?coalforge (.*)", text.replace("\\\n", " "), re.MULTILINE):
+        if not re.search(r"\b(is|has|reads|takes)\b", line.partition("#")[0]):
+            arguments, rest = cli._parser().parse_known_args(shlex.split(line, comments=True))
+            assert not rest or "snakemake_flags" in arguments, line
+
+
+def test_the_readme_lists_every_page():
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()] == []
+
+
+def test_the_conda_environment_has_the_tested_version_of_each_dependency():
+    project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
+    needed = {re.match(r"[\w-]+", line)[0] for line in project["dependencies"] if not line.startswith("snakemake")}
+    tested = [line.partition(" ;")[0] for line in (REPOSITORY / "envs/constraints.txt").read_text().splitlines()]
+    pins = yaml.safe_load((REPOSITORY / "envs/coalforge.yaml").read_text())["dependencies"][-1]["pip"]
+    assert pins == [pin for pin in tested if pin.partition("==")[0] in needed] and len(pins) == len(needed)
+
+
+def test_the_first_config_and_the_python_example_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(REPOSITORY)
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", (REPOSITORY / "docs/python.md").read_text(), re.DOTALL)[1], names)
+    assert names["x"].shape == (2, 10, 500) and (names["table"]["pi"] > 0).all()
+    (tmp_path / "x.yaml").write_text(re.search(r"```yaml\n(.*?)```", (REPOSITORY / "docs/configuration.md").read_text(), re.DOTALL)[1])
+    assert read_experiment(tmp_path / "x.yaml").simulator.parameters == ["recombination_rate"]
