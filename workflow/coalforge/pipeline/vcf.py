@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 # Overlapping windows are read, and processed, together up to this length.
 STRETCH = 10_000_000
+MAX_SITES = 2_000_000
 
 
 def check_vcf(
@@ -92,6 +93,8 @@ class Extractor:
             yield row, stored
 
     def _measure(self, h: Haplotypes) -> dict[str, Any]:
+        if h.n_sites > MAX_SITES:
+            raise InputError(f"a window has {h.n_sites:,} SNPs, and the limit is {MAX_SITES:,}. Use shorter windows")
         enough = h.n_sites >= self.settings.min_snps_per_window and self.snp_rule.accepts(h)
         labels = extremes.measure(h) | {"status": "ok" if enough else "too_few_snps"}
         return labels | {"summaries": summarise(h, self.processor._needs())} if self.judges_fit else labels
