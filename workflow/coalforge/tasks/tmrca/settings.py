@@ -1,12 +1,12 @@
 """The keys that only this task has, and its defaults."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, PlainValidator
 
 from coalforge.core.errors import InputError
-from coalforge.core.settings import NUMBER, Count, Positive, key, parse_number
+from coalforge.core.settings import NUMBER, Count, ExistingFile, Positive, key, parse_number
 from coalforge.genomes.settings import GenomeSettings
 from coalforge.training.settings import TrainingSettings
 
@@ -30,6 +30,10 @@ class TmrcaTraining(TrainingSettings):
 
 
 class TmrcaPrediction(GenomeSettings):
+    windows_of_any_length: ClassVar[bool] = True
+
+    windows: ExistingFile | None = key(None, "BED of the regions to report, of any length; without one, all the data")
+    step: Count | None = key(None, "bases between the starts of blocks; by default 80% of the simulated length")
     pairs: Annotated[str | int | Path, PlainValidator(_pairs)] = key(
         "all", "`all`, `within_individuals` (needs no phase), a number to draw, or a file with two samples a line"
     )
