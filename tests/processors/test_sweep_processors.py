@@ -97,6 +97,14 @@ def test_status():
         p._fit(({"sweep": 1}, record) for record in records)
 
 
+def test_a_feature_that_never_varies_refuses_no_locus():
+    p = processors.build(GRID | {"stats": "pi,k_counts"})
+    records = [p._store(locus(seed, 900)) for seed in range(4)]
+    tables = p._fit(({}, record) for record in records)
+    assert np.isnan(p._scores(records[0], tables)[..., 1]).all()
+    assert p._status(records[0], tables) == "ok"
+
+
 @pytest.mark.parametrize("untidy", [False, True])
 def test_a_locus_of_a_long_region_has_the_bits_of_that_locus_alone(untidy):
     g, x = naive.mosaic(2, N, 2_400, 400_000)

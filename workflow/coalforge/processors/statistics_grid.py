@@ -94,7 +94,7 @@ class sweep_statistics(BaseHaplotypeProcessor):
         if self.locus_length not in (None, length):
             raise InputError(
                 f"locus_length: {self.locus_length} bases, but the regions have {length}. "
-                "Make the two equal, or leave out locus_length"
+                f"Set it to {length}, or simulate {self.locus_length}"
             )
         centres = self.centres or range(self.step // 2, length - self.step // 2 + 1, self.step)
         if not centres:
@@ -182,8 +182,12 @@ class sweep_statistics(BaseHaplotypeProcessor):
     def _status(self, stored: Arrays, tables: Arrays) -> str:
         if self._below_min_rate(stored):
             return "low_recombination"
-        undefined = np.isnan(self._scores(stored, tables))
-        return "undefined_features" if undefined.any() and undefined.mean() >= self.max_undefined else "ok"
+        # A feature that never varied among the neutral loci is undefined everywhere, and says nothing of this locus.
+        stratum = self._stratum(stored)
+        varied = self._cells(stored["length"].item()).scorable(tables["windows"][stratum], tables["sites"][stratum])
+        undefined = np.isnan(self._scores(stored, tables))[varied]
+        too_many = undefined.all() or (undefined.any() and undefined.mean() >= self.max_undefined)
+        return "undefined_features" if too_many else "ok"
 
 
 def _rate(stored: Arrays, needed_by: str) -> float:

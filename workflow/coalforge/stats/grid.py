@@ -131,6 +131,13 @@ class Grid:
         window_scores = (record["windows"] - window_table[0]) / window_table[1]
         return self._arranged(record, window_scores, _segment_scores(record["counts"], record["sums"], site_table))
 
+    def scorable(self, window_table: np.ndarray, site_table: np.ndarray) -> np.ndarray:
+        """The cells to which these tables can give a score."""
+        cells = np.empty((len(self.statistics), len(self.windows)), bool)
+        cells[self._by_site] = ~np.isnan(site_table[0]).all(axis=1, keepdims=True)
+        cells[~self._by_site] = ~np.isnan(window_table[0])
+        return cells.T.reshape(self.shape)
+
     def _arranged(self, record: Arrays, window_values: np.ndarray, by_segment: np.ndarray) -> np.ndarray:
         total, count = (by_segment[:, :, None] * self._covers).sum(axis=3)
         grid = np.empty((len(self.statistics), len(self.windows)))

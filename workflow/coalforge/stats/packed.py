@@ -68,6 +68,9 @@ def joint_counts(words: np.ndarray, site: int, first: int, out: np.ndarray) -> N
     out[:] = 0
     for w in range(len(words)):
         word = words[w, site]
-        if word:
+        if word & (word - np.uint64(1)):
             for j in range(len(out)):
                 out[j] += popcount(word & words[w, np.uint64(first + j)])
+        elif word:  # one carrier, as is common, needs no counting
+            for j in range(len(out)):
+                out[j] += (word & words[w, np.uint64(first + j)]) != 0
