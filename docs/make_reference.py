@@ -37,7 +37,11 @@ def blocks() -> Iterator[str]:
         yield f"## `{block}`\n\n{table(base.model_fields)}"
         for name in tasks.names():
             fields = getattr(tasks.get(name), f"{block}_settings").model_fields
-            own = {key: f for key, f in fields.items() if key not in base.model_fields or f.default != base.model_fields[key].default}
+            own = {
+                key: f
+                for key, f in fields.items()
+                if key not in base.model_fields or f.default != base.model_fields[key].default
+            }
             if own:
                 yield f"With `task: {name}`:\n\n{table(own)}"
     for title, family in (("Simulators", simulators), ("Processors", processors), ("Networks", networks)):

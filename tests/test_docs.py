@@ -61,5 +61,7 @@ def test_the_first_config_and_the_python_example_run(tmp_path, monkeypatch):
     names = {}
     exec(re.search(r"```python\n(.*?)```", (REPOSITORY / "docs/python.md").read_text(), re.DOTALL)[1], names)
     assert names["x"].shape == (2, 10, 500) and (names["table"]["pi"] > 0).all()
-    (tmp_path / "x.yaml").write_text(re.search(r"```yaml\n(.*?)```", (REPOSITORY / "docs/configuration.md").read_text(), re.DOTALL)[1])
+    (tmp_path / "x.yaml").write_text(
+        re.search(r"```yaml\n(.*?)```", (REPOSITORY / "docs/configuration.md").read_text(), re.DOTALL)[1]
+    )
     assert read_experiment(tmp_path / "x.yaml").simulator.parameters == ["recombination_rate"]

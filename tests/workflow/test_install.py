@@ -15,7 +15,9 @@ from coalforge.pipeline.config import merged
 
 def test_a_wheel_runs_the_quick_start_in_an_empty_folder(tmp_path):
     environment, folder = tmp_path / "an environment", tmp_path / "my work"
-    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=REPOSITORY, check=True)
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=REPOSITORY, check=True
+    )
     venv.create(environment)
     python = environment / "bin/python"
     bare = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "VIRTUAL_ENV")}

@@ -21,7 +21,8 @@ def test_recombination_rates_in_african_genomes_follow_the_published_map(outside
             "sequence_length": 100_000,
             "pop_size": 20_000,
             "recombination_rate": {"log_uniform": [3e-10, 6e-8]},
-            "mutation_rate": {"log_uniform": [4e-9, 3e-8]},
+            # The file lacks 50 kb of one window. Under a prior that stops at 4e-9, that window is `no_data`.
+            "mutation_rate": {"log_uniform": [1e-9, 3e-8]},
         },
         "processor": {"class_name": "tskit_windowed_sfs_plus_ld", "polarised": False},
         "dataset": {"n_simulations": 3500},
