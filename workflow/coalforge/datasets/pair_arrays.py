@@ -1,5 +1,6 @@
 """One tree sequence as a folder of arrays, in the layout of cxt (Korfmann et al. 2026) and by its rules for sites."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -71,7 +72,7 @@ class PairArrays:
             self._write_spectra(draft / "X.npy", sites, pairs, accessible)
             np.save(draft / "y.npy", y.astype(np.float16))
             np.save(draft / "pairs.npy", pairs)
-            files.write_json(draft / "meta.json", meta)
+            (draft / "meta.json").write_text(json.dumps(meta, indent=1) + "\n")
         return meta
 
     def sites(self, ts: "tskit.TreeSequence", accessible: np.ndarray | None) -> tuple[PairSites, int]:
@@ -108,4 +109,4 @@ class PairArrays:
                 spectra = sites.spectra(pairs[start : start + at_once], SCALES, np.float16)
                 if shares is not None:
                     mark_hidden(spectra, shares)
-                file.write(spectra.data)
+                spectra.tofile(file)

@@ -71,6 +71,11 @@ class pairwise_sfs(BaseHaplotypeProcessor):
         base = np.floor(h.positions)
         return h.take_sites(h.accessible_before(base + 1) > h.accessible_before(base)).segregating()
 
+    def _require(self, phased: bool, polarised: bool) -> None:
+        if not phased:
+            raise InputError(f"{self.class_name} needs phased data, except with `pairs: within_individuals`")
+        super()._require(phased, polarised)
+
     def _sampling(self, simulated: Sampling) -> Sampling:
         length = self.sequence_length or simulated.sequence_length
         if length > simulated.sequence_length:

@@ -96,6 +96,11 @@ def mark_hidden(spectra: np.ndarray, shares: np.ndarray) -> None:
 
 
 @kernel(inline="always")
+def _exact_half(count: int) -> int:
+    return max(np.int32(np.int32(np.float32(count).view(np.int32) >> 13) - (112 << 10)), np.int32(0))
+
+
+@kernel(inline="always")
 def _half(count: int) -> int:
     """The bits of a count as float16, rounded to nearest, ties to even. numba has no float16 on a CPU."""
     single = np.float32(count).view(np.int32)
@@ -105,7 +110,7 @@ def _half(count: int) -> int:
 
 @kernel
 def _spectra(sites: tuple, all_sites: np.ndarray, pairs: np.ndarray, scales: np.ndarray, out: np.ndarray) -> int:
-    """Any window is the difference of two rows of running sums. Returns the largest count."""
+    """Any window is the difference of two rows of running sums. Returns the largest count that had to be rounded."""
     rows, windows, counts = sites
     n_windows, n = all_sites.shape[0] - 1, all_sites.shape[1]
     size = n_windows * n
@@ -114,6 +119,8 @@ def _spectra(sites: tuple, all_sites: np.ndarray, pairs: np.ndarray, scales: np.
     n_sites = np.bincount(windows, minlength=n_windows)
     sums = np.empty((2, both.size), np.int32)
     total, differ, agree = both.ravel(), sums[0], sums[1]
+    # No count exceeds its window's total. Up to 2,048 all are exact in float16, and a shorter loop will do.
+    exact = (both[scales.max() :, 0] - both[: -scales.max(), 0]).max() <= 2048
     largest = np.int32(0)
     for p in range(len(pairs)):
         differ[:] = 0
@@ -134,6 +141,10 @@ def _spectra(sites: tuple, all_sites: np.ndarray, pairs: np.ndarray, scales: np.
         for channel in range(2):
             for j in range(len(scales)):
                 left, right, target = sums[channel], sums[channel, scales[j] * n :], out[p, channel, j]
+                if exact and out.itemsize == 2:
+                    for i in range(size):
+                        target[i] = _exact_half(np.int32(right[i] - left[i]))
+                    continue
                 for i in range(size):
                     count = np.int32(right[i] - left[i])
                     largest = max(largest, count)
