@@ -10,6 +10,7 @@ from coalforge import Haplotypes, processors, simulators, tasks
 from coalforge.core.errors import InputError
 from coalforge.stats.pair_times import log_tmrca
 from coalforge.stats.pairs import all_pairs
+from coalforge.tasks.inference import restore
 from workflows import merged, run_in_process
 
 SMALL = {
@@ -165,7 +166,7 @@ def test_a_tuned_model_starts_from_its_parent_at_another_size_and_under_a_mask(r
         "prediction": {"vcf": str(vcf), "accessible": "half.bed"},
     }
     tuned = run_in_process(merged(SMALL, changes), folder, report=False)
-    parent, child = (coalforge.load_model(path)._estimator for path in (results / "model", tuned["models"]))
+    parent, child = (restore(path) for path in (results / "model", tuned["models"]))
     for name, weights in parent.state_dict().items():
         np.testing.assert_allclose(child.state_dict()[name], weights, atol=1e-6)
     pairs = pd.read_parquet(tuned["predictions"] / "pairs.parquet")

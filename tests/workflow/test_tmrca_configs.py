@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sys
 from contextlib import chdir
 
 import numpy as np
@@ -96,7 +98,7 @@ def test_the_rule_exports_what_the_command_makes_of_the_same_simulations(tmp_pat
     run_snakemake(config, tmp_path, "--until", "gather_arrays", "--cores", "1")
     assert not list((tmp_path / "results/store").glob("models/*/result"))
     with chdir(tmp_path):
-        assert main(["simulate", "experiment.yaml", "--out", "trees", "--cores", "1"]) == 0
+        subprocess.run([sys.executable, "-m", "coalforge", "simulate", "experiment.yaml", "--out", "trees"], check=True)
         assert (
             main(
                 [

@@ -96,12 +96,12 @@ def mark_hidden(spectra: np.ndarray, shares: np.ndarray) -> None:
 
 
 @kernel(inline="always")
-def _exact_half(count: int) -> int:
+def _exact_half(count: np.int32) -> np.int32:
     return max(np.int32(np.int32(np.float32(count).view(np.int32) >> 13) - (112 << 10)), np.int32(0))
 
 
 @kernel(inline="always")
-def _half(count: int) -> int:
+def _half(count: np.int32) -> np.int32:
     """The bits of a count as float16, rounded to nearest, ties to even. numba has no float16 on a CPU."""
     single = np.float32(count).view(np.int32)
     rounded = np.int32(single + np.int32(0xFFF - (112 << 23)) + np.int32(np.int32(single >> 13) & 1))
@@ -149,7 +149,7 @@ def _spectra(sites: tuple, all_sites: np.ndarray, pairs: np.ndarray, scales: np.
                     count = np.int32(right[i] - left[i])
                     largest = max(largest, count)
                     target[i] = _half(count) if out.itemsize == 2 else count
-    return largest
+    return int(largest)
 
 
 @kernel

@@ -106,7 +106,12 @@ def preprocess(
             offset = int(rng.integers(len(mask) - arrays.sequence_length, endpoint=True))
             accessible = mask[offset : offset + arrays.sequence_length]
         test = is_test(global_seed, scenario if group_by == "scenario" else identity, train_ratio)
-        facts = {"source_file": identity, "id": source.stem, "split": SPLITS[test], "scenario": scenario}
+        facts: dict[str, Any] = {
+            "source_file": identity,
+            "id": source.stem,
+            "split": SPLITS[test],
+            "scenario": scenario,
+        }
         facts |= {"global_seed": global_seed, "file_index": index, "mask_offset": offset, "mask_sha256": mask_digest}
         return Export(base_dir / source, out, source.with_suffix(""), arrays, accessible, facts, skip_existing)
 

@@ -45,7 +45,7 @@ class Output:
                     estimate = stretch.estimate.transpose(0, 2, 1)[:, own]
                     pairs.write_table(self._pair_rows(stretch.chrom, numbers[own], estimate), estimate[MEAN].size)
                     means[start : start + at_once] = np.exp(estimate[LOG_MEAN_TIME]).mean(axis=1, dtype=np.float64)
-                yield window_rows([self._window(stretch, i) for i in np.flatnonzero(asked)], {"tmrca": means})
+                yield window_rows([self._window(stretch, i) for i in np.flatnonzero(asked).tolist()], {"tmrca": means})
 
         # Without Arrow's own schema in the file, names are read back as plain text, not as categories.
         options = {
