@@ -9,11 +9,13 @@ from typing import Any
 
 import yaml
 
+from coalforge.core.parts import plain
+
 
 def run(config: dict[str, Any], folder: Path, cores: int = 2) -> tuple[Path, float]:
     """`results/<name>`, and the CPU seconds of Snakemake and all its jobs."""
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "experiment.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
+    (folder / "experiment.yaml").write_text(yaml.safe_dump(plain(config), sort_keys=False))
     before = _children_seconds()
     command = [sys.executable, "-m", "coalforge", "run", "experiment.yaml", "--cores", str(cores)]
     finished = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)

@@ -99,7 +99,7 @@ def _counts(found: list[dict[str, Any]], cause: str | None) -> str:
 
 
 def flawed_coverage(folder: Path) -> None:
-    """Both models get the same flawed windows. The plain one would refuse their missing calls, so it gets them filled."""
+    """Both models get the same flawed windows. The plain one refuses missing calls, so it gets them filled."""
     rng = np.random.default_rng(2)
     edges = np.cumsum(rng.exponential([[8000, 2000]] * 2000).astype(int) + 1).reshape(-1, 2)
     (folder / "mask.bed").write_text(
@@ -110,9 +110,7 @@ def flawed_coverage(folder: Path) -> None:
     windows = [observe(window("", rates, rng), Observation.parse(flaws), rng) for rates in truth]
     rows = (f"{i}\t{start}\t{end}\n" for i, h in enumerate(windows) for start, end in h.accessible)
     (folder / "accessible.bed").write_text("".join(rows))
-    print(
-        "\n| model | windows predicted | 90% coverage: recombination | mutation | `fit.json` flags |\n|---|---|---|---|---|"
-    )
+    print("\n| model | windows | 90% coverage: recombination | mutation | `fit.json` flags |\n|---|---|---|---|---|")
     for name, observation in (("with_observation", flaws), ("without", {})):
         model = coalforge.load_model(
             experiments.run(QUICK_START | {"name": name, "observation": observation}, folder)[0] / "model"

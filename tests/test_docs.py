@@ -7,11 +7,11 @@ import tomllib
 
 import pytest
 import yaml
-from workflows import REPOSITORY
 
 from coalforge import cli, tasks
 from coalforge.cli.predict import KEYS
 from coalforge.pipeline.config import read_experiment
+from workflows import REPOSITORY
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
 

@@ -7,10 +7,10 @@ import sys
 import venv
 
 import yaml
-from workflows import REPOSITORY, tiny
 
 from coalforge.io.yaml import load_yaml
 from coalforge.pipeline.config import merged
+from workflows import REPOSITORY, tiny
 
 
 def test_a_wheel_runs_the_quick_start_in_an_empty_folder(tmp_path):

@@ -3,13 +3,13 @@ import sys
 
 import pytest
 import yaml
-from workflows import REPOSITORY, VCF, run_in_process, run_snakemake, tiny
 
 from coalforge import cli
 from coalforge.pipeline.config import read_experiment
 from coalforge.pipeline.graph import Graph
 from coalforge.pipeline.plan import Planner
 from coalforge.pipeline.store import Store
+from workflows import REPOSITORY, VCF, run_in_process, run_snakemake, tiny
 
 CONFIGS = [REPOSITORY / "config/config.yaml", *sorted(REPOSITORY.glob("config/*/*.yaml"))]
 

@@ -11,9 +11,9 @@ from collections import Counter
 from contextlib import suppress
 
 import pytest
-from workflows import VCF, command, metrics, run_in_process, run_snakemake, tiny
 
 from coalforge import cli
+from workflows import VCF, command, metrics, run_in_process, run_snakemake, tiny
 
 CONFIG = tiny(
     dataset={"n_simulations": 200, "chunk_size": 100},

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 import yaml
-from workflows import REPOSITORY, VCF, metrics, run_in_process, run_snakemake, tiny
 
 from coalforge import cli
 from coalforge.datasets.chunks import read_chunk
+from workflows import REPOSITORY, VCF, metrics, run_in_process, run_snakemake, tiny
 
 CONFIG = tiny(dataset={"chunk_size": 40}, training={"devices": 2}, prediction={"vcf": str(VCF), "step": 500_000})
 
