@@ -4,13 +4,17 @@ import re
 import runpy
 import shlex
 import tomllib
+from pathlib import Path
 
 import pytest
 import yaml
 
-from coalforge import cli, tasks
+from coalforge import InputError, cli, tasks
 from coalforge.cli.predict import KEYS
-from coalforge.pipeline.config import read_experiment
+from coalforge.pipeline.config import merged, parse_experiment, read_experiment
+from coalforge.pipeline.graph import Graph
+from coalforge.pipeline.plan import Planner
+from coalforge.pipeline.store import Store
 from workflows import REPOSITORY
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
@@ -65,3 +69,19 @@ def test_the_first_config_and_the_python_example_run(tmp_path, monkeypatch):
         re.search(r"```yaml\n(.*?)```", (REPOSITORY / "docs/configuration.md").read_text(), re.DOTALL)[1]
     )
     assert read_experiment(tmp_path / "x.yaml").simulator.parameters == ["recombination_rate"]
+
+
+def test_the_walk_through_meets_each_message_and_arrives_at_the_shipped_config(tmp_path, monkeypatch):
+    (tmp_path / "config").symlink_to(REPOSITORY / "config")
+    monkeypatch.chdir(tmp_path)
+    text = (REPOSITORY / "docs/real-data.md").read_text()
+    config = yaml.safe_load(re.search(r"```yaml\n(.*?)```", text, re.DOTALL)[1])
+    for message, line in re.findall(r"^\| `(.*?)` \| `(.*?)` \|", text, re.MULTILINE):
+        with pytest.raises(InputError, match=message):
+            Planner(parse_experiment(config), Graph(Store()), 1).report()
+        config = merged(config, yaml.safe_load(line))
+    assert (
+        parse_experiment(config).as_config() == read_experiment(Path("config/posterior/field_study.yaml")).as_config()
+    )
+    assert cli.main(shlex.split(re.search(r"coalforge (scan [^`]*)", text)[1].replace("\\\n", ""))) == 0
+    assert (tmp_path / "scan/pi.png").exists()

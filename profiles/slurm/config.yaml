@@ -10,3 +10,4 @@ executor: slurm
 # sacct notices nothing on a cluster without accounting; squeue works on all.
 slurm-status-command: squeue
 latency-wait: 60
+show-failed-logs: true

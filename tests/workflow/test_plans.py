@@ -26,7 +26,7 @@ def test_a_shipped_config_plans_for_a_cluster_with_no_network(path, tmp_path, mo
 def test_only_training_asks_for_a_gpu_and_only_if_it_may_use_one(tmp_path):
     def requests(training):
         output = run_snakemake(tiny(training=training), tmp_path, "--profile", "slurm", "-n")
-        jobs = [block for block in output.split("\nrule ")[1:]]
+        jobs = output.split("\nrule ")[1:]
         return {job.split(":")[0]: set(job.split("resources: ")[1].splitlines()[0].split(", ")) for job in jobs}
 
     asked = requests({"devices": 3})

@@ -4,10 +4,12 @@ numba alone notices an edit only in a kernel's own file, and saves without a loc
 module's cache folder is named by the processor and by the source of every module that it can call.
 """
 
+import atexit
 import functools
 import hashlib
 import inspect
 import os
+import shutil
 import sys
 import tempfile
 from collections.abc import Callable
@@ -37,7 +39,8 @@ def _cache_root() -> Path:
         root.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=root).close()
     except OSError:  # compute nodes often mount the home folder read-only
-        return Path(tempfile.mkdtemp(prefix="coalforge-kernels-"))
+        root = Path(tempfile.mkdtemp(prefix="coalforge-kernels-"))
+        atexit.register(shutil.rmtree, root, ignore_errors=True)
     return root
 
 

@@ -5,19 +5,23 @@ import resource
 import socket
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+from tqdm import tqdm
 
 from coalforge.core import files, plugins
 from coalforge.core.errors import InputError
 from coalforge.pipeline import lock
+from coalforge.pipeline.chunking import chunk_range
 from coalforge.pipeline.graph import Graph
 from coalforge.pipeline.store import Store
 
+T = TypeVar("T")
 log = logging.getLogger("coalforge")
 
 
@@ -47,6 +51,11 @@ class Job:
     @property
     def log_path(self) -> Path:
         return self.target.parent / "logs" / f"{self.target.stem}.log"
+
+    def progress(self, items: Iterable[T], verb: str) -> Iterable[T]:
+        """The simulations of this job's chunk, with a bar if there is a terminal."""
+        start, stop = chunk_range(self.target)
+        return tqdm(items, f"{verb} {start}-{stop}", stop - start, leave=False, disable=None, mininterval=1)
 
     @contextmanager
     def context(self) -> Iterator[None]:
@@ -89,6 +98,8 @@ def main(stage: Callable[[Job], None]) -> None:
     except (InputError, OSError) as error:
         problem = f"{target} could not be written: {error}" if isinstance(error, OSError) else error
         sys.exit(f"\nerror: {problem}\nlog: {Job(target, target).log_path}\n")
+    except KeyboardInterrupt:
+        sys.exit(130)
 
 
 def _usage(seconds: float) -> dict[str, float]:

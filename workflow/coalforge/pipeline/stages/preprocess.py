@@ -15,7 +15,8 @@ from coalforge.pipeline.job import Job
 
 def preprocess(job: Job) -> None:
     pieces = job.graph.simulations(job.settings["simulations"], *chunk_range(job.target))
-    records = map(processing(job.settings), (simulation for piece in pieces for simulation in read_chunk(*piece)))
+    simulations = job.progress((simulation for piece in pieces for simulation in read_chunk(*piece)), "processing")
+    records = map(processing(job.settings), simulations)
     write_chunk(job.output, _of_one_shape(records, job.settings["processor"]["class_name"]))
 
 

@@ -17,7 +17,8 @@ from coalforge.pipeline.job import Job
 
 
 def simulate(job: Job) -> None:
-    write_chunk(job.output, map(simulating(job.settings), range(*chunk_range(job.target))))
+    numbers = job.progress(range(*chunk_range(job.target)), "simulating")
+    write_chunk(job.output, map(simulating(job.settings), numbers))
 
 
 def simulating(settings: dict[str, Any]) -> Callable[[int], Record]:
