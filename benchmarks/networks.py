@@ -1,6 +1,6 @@
 """What the deep networks' example configs cost, and how far the number of SNPs alone gets on the short ones.
 
-Run it from the root of a checkout. It takes about four minutes.
+Run it from the root of a checkout. It takes about two minutes.
 """
 
 import time

@@ -1,5 +1,5 @@
 # The size and time of a change of size in Arabidopsis, by a convolutional network.
-# It needs neither phase nor ancestral alleles. 
+# It needs neither phase nor ancestral alleles. It takes about 4 core-hours.
 name: AraTha_2epoch_cnn
 task: posterior
 

@@ -1,5 +1,5 @@
 # The size and time of a change of size in Arabidopsis, by a recurrent network.
-# It needs ancestral alleles, but no phase. 
+# It needs ancestral alleles, but no phase. It takes about 2 core-hours.
 name: AraTha_2epoch_rnn
 task: posterior
 

@@ -1,5 +1,5 @@
 # Sizes, times and migration in a split of two human populations, by a convolutional network.
-# It needs neither phase nor ancestral alleles. 
+# It needs neither phase nor ancestral alleles. It takes about 4 core-hours.
 name: YRI_CEU_cnn
 task: posterior
 

@@ -1,5 +1,5 @@
 # Sizes, times and migration in a split of two human populations, by a recurrent network.
-# It needs ancestral alleles, but no phase. 
+# It needs ancestral alleles, but no phase. It takes about 3 core-hours.
 name: YRI_CEU_rnn
 task: posterior
 

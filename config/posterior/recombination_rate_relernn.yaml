@@ -1,5 +1,5 @@
 # The recombination rate of each window in a population of known size, by a recurrent network.
-# It needs phase and ancestral alleles. 
+# It needs phase and ancestral alleles. It takes about 15 core-minutes.
 name: recombination_rate_relernn
 task: posterior
 

@@ -1,5 +1,5 @@
 # The sizes of one population in three epochs, by SPIDNA.
-# It needs phase and ancestral alleles. 
+# It needs phase and ancestral alleles. It takes about 1 core-hour.
 name: variable_popnSize_spidna
 task: posterior
 

@@ -9,6 +9,8 @@ import yaml
 
 from coalforge import Haplotypes, processors
 from coalforge.core.errors import InputError
+from coalforge.genomes.genome import open_genome
+from coalforge.genomes.settings import GenomeSettings
 from posterior_regions import SAMPLINGS, region, simulate, with_genotypes
 
 BLOCKS = {
@@ -52,6 +54,24 @@ def test_tree_sequence_equals_haplotypes(processor, sampling):
     populations = [name for name, size in sizes.items() for _ in range(size * ploidy)]
     h = Haplotypes(ts.genotype_matrix(), ts.sites_position, ts.sequence_length, populations=populations, ploidy=ploidy)
     np.testing.assert_array_equal(processor(ts), processor(h))
+
+
+@pytest.mark.parametrize("sampling", ["unequal", "three haploid"])
+def test_a_simulation_equals_its_vcf_with_populations_in_another_order(processor, sampling, tmp_path):
+    ts, sizes = simulate(sampling), SAMPLINGS[sampling][0]
+    names = [f"{name}{i}" for name, size in sizes.items() for i in range(size)]
+    order = np.roll(np.arange(len(names)), 2)[::-1].tolist()
+    with (tmp_path / "own.vcf").open("w") as file:
+        ts.write_vcf(
+            file,
+            individuals=order,
+            individual_names=[names[i] for i in order],
+            position_transform=lambda x: np.asarray(x, int) + 1,
+        )
+    (tmp_path / "map.tsv").write_text("".join(f"{name}\t{name[0]}\n" for name in names))
+    settings = GenomeSettings.parse({"vcf": tmp_path / "own.vcf", "population_map": tmp_path / "map.tsv"})
+    with open_genome(settings, region(sampling).sampling, processor._needs(), seed=1) as genome:
+        np.testing.assert_array_equal(processor(genome.region("1", 0, ts.sequence_length)), processor(ts))
 
 
 def test_missing_calls_take_their_populations_commoner_allele(processor):

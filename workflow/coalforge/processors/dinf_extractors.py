@@ -87,7 +87,7 @@ class dinf_extract(BaseHaplotypeProcessor):
             bins = (h.positions * self.options.num_loci // h.sequence_length).astype(np.int64)
             n_parts += np.bincount(bins).max(initial=0) * h.ploidy // 100
         parts = [self._extract(h.take_sites(slice(first, None, n_parts))) for first in range(n_parts)]
-        matrices = [np.sum(same, axis=0, dtype=np.float32) for same in zip(*parts, strict=True)]
+        matrices = [np.array(same, np.float32).sum(axis=0) for same in zip(*parts, strict=True)]
         return stack_populations([np.moveaxis(matrix, -1, 0) for matrix in matrices]).reshape(shape)
 
     def _extract(self, h: Haplotypes) -> list[np.ndarray]:
