@@ -19,6 +19,7 @@ KEYS = {
     "step": "bases between tiles",
     "min_snps_per_window": "a window with fewer gets no numbers",
     "normalise_with": "sweeps: model or vcf",
+    "call_threshold": "sweeps: the p_sweep from which a locus counts towards regions.bed",
     "pairs": "tmrca: all, within_individuals, a number or a file",
     "mutation_rate": "tmrca: the rate of your species, to correct the times",
 }
