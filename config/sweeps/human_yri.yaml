@@ -22,7 +22,7 @@ processor:
   max_undefined: 0.3            # the strongest sweeps leave few common sites, and so many undefined features
 
 dataset:
-  n_simulations: 6000
+  n_simulations: 8000
   train_ratio: 0.8
 
 # prediction:

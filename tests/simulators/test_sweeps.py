@@ -153,6 +153,7 @@ def test_a_model_that_cannot_be_simulated_is_refused(tmp_path, text, message):
         ({"demography": "HomSap/Africa_1T2"}, "did you mean Africa_1T12"),
         ({"demography": "absent.yml"}, "demography: no such file"),
         ({"start_frequency": [0, 0.6]}, "must end above its start"),
+        ({"demography": 0}, "demography: must be at least 2"),
         ({"s": 0}, "s: must be above 0"),
         ({"position": 600_000}, "at most 1"),
     ],

@@ -19,6 +19,7 @@ from coalforge.simulators.sweep_phase import add_sweep_phase
 from coalforge.simulators.sweep_trajectory import draw_trajectory
 
 if TYPE_CHECKING:
+    import msprime
     import tskit
 
 _OF_A_SWEEP = ("s", "age", "start_frequency", "end_frequency", "position")
@@ -26,7 +27,7 @@ _OF_A_SWEEP = ("s", "age", "start_frequency", "end_frequency", "position")
 
 def _parse_demography(value: Any) -> float | Prior | Path | str:
     if not isinstance(value, str | Path) or NUMBER.match(str(value)):
-        return within(2).func(value)  # type: ignore[call-arg]
+        return TypeAdapter(Annotated[Any, within(2)]).validate_python(value)
     if re.fullmatch(r"\w+/\w+", str(value)) and not Path(value).exists():
         return str(value)
     return TypeAdapter(ExistingFile).validate_python(value)
@@ -119,10 +120,10 @@ class Sweeps(BaseSimulator):
         demography = history.to_msprime(self._population)
         tables = self._sample_tables(demography)
         if values["sweep"]:
-            sweep = (values[name] for name in ("s", "age", "start_frequency", "end_frequency"))
-            trajectory = draw_trajectory(history, *sweep, rng=rng)  # type: ignore[misc]
+            s, age, start, end = (values[name] for name in ("s", "age", "start_frequency", "end_frequency"))
+            trajectory = draw_trajectory(history, s, age, start, end, rng)
             site = min(int(values["position"] * self.sequence_length), self.sequence_length - 1)
-            add_sweep_phase(tables, history, trajectory, values["age"], site, values["recombination_rate"], rng)
+            add_sweep_phase(tables, history, trajectory, age, site, values["recombination_rate"], rng)
         ts = msprime.sim_ancestry(
             initial_state=tables,
             demography=demography,
@@ -136,7 +137,7 @@ class Sweeps(BaseSimulator):
             ts, rate=values["mutation_rate"], random_seed=seeds.msprime_seed(rng), record_provenance=False
         )
 
-    def _sample_tables(self, demography: Any) -> "tskit.TableCollection":
+    def _sample_tables(self, demography: "msprime.Demography") -> "tskit.TableCollection":
         """The population, its individuals and their haplotypes, with no ancestry yet."""
         import tskit
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -70,7 +70,9 @@ class SweepEstimator(Estimator):
         statuses = Counter(self.processor._status(record.arrays, self.tables) for record in train.records)
         self.card.fitted = {"sweep_fraction": float(is_sweep.mean()), "training_statuses": dict(statuses)}
         if vcf is not None and self.adversary is not None:
-            normalise_with = self.card.fitted["adapted_with"] = vcf.genome.settings.normalise_with
+            normalise_with = self.card.fitted["adapted_with"] = cast(
+                SweepPrediction, vcf.genome.settings
+            ).normalise_with
             with self._normalised_with(normalise_with, vcf):
                 target = self._target(vcf)
             self.domains = Domains(train, is_sweep, target, self.adversary.settings.sweep_fraction)
@@ -121,7 +123,7 @@ class SweepEstimator(Estimator):
             return np.empty(0)
         x = self.tensors({"x": np.array(inputs)})["x"]
         views = [x, x.flip(2)] if self.mirror else [x]
-        return np.mean([self.head(self.embedding(view)).squeeze(1).cpu().numpy() for view in views], 0, np.float64)
+        return torch.cat([self.head(self.embedding(view)) for view in views], dim=1).mean(dim=1).cpu().double().numpy()
 
     def log_odds(self, inputs: list[np.ndarray]) -> np.ndarray:
         """Of a sweep, where sweeps are as common as in the simulations."""

@@ -1,8 +1,11 @@
 """The figures of the `sweeps` task."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from scipy import stats
 
@@ -31,12 +34,11 @@ def along_genome(loci: pd.DataFrame, centre: int, top: pd.DataFrame, threshold: 
 def behind_regions(table: pd.DataFrame) -> Figure:
     """A panel for each region of `region_statistics.tsv`, at its smallest window size."""
     table = table[table["size"] == table["size"].min()]
-    names = list(table.columns[4:])
+    names, scale = list(table.columns[4:]), Normalize(-LARGEST_SCORE_SHOWN, LARGEST_SCORE_SHOWN)
     figure, all_axes = panels(table["rank"].nunique(), height=1.0 + 0.135 * len(names))
     for axes, (rank, region) in zip(all_axes, table.groupby("rank"), strict=True):
         axes.set_facecolor(GREY)
-        limits = {"vmin": -LARGEST_SCORE_SHOWN, "vmax": LARGEST_SCORE_SHOWN}
-        cells = axes.pcolormesh(region["centre"] / 1e6, range(len(names)), region[names].T, cmap="RdBu_r", **limits)
+        cells = axes.pcolormesh(region["centre"] / 1e6, range(len(names)), region[names].T, cmap="RdBu_r", norm=scale)
         axes.set_yticks(range(len(names)), names, fontsize=7.5)
         axes.invert_yaxis()
         axes.locator_params(axis="x", nbins=3)
@@ -58,7 +60,7 @@ def _roc(axes: Axes, test: pd.DataFrame) -> None:
     sweeps, neutral = test[test["sweep"] == 1], np.sort(test.loc[test["sweep"] == 0, "log_odds"])[::-1]
     rates = np.arange(len(neutral) + 1) / len(neutral)
 
-    def curve(swept: pd.Series, **style: object) -> None:
+    def curve(swept: pd.Series, **style: Any) -> None:
         found = 1 - np.searchsorted(np.sort(swept), np.append(neutral, -np.inf), "right") / len(swept)
         axes.step(rates, found, where="post", **style)
 
