@@ -10,7 +10,7 @@ from coalforge.core.errors import InputError
 from coalforge.simulators.size_history import SizeHistory
 from coalforge.simulators.sweep_trajectory import STEP, draw_trajectory
 from coalforge.simulators.sweeps import Sweeps
-from naive_sweeps import pair_time
+from pair_states import pair_time
 
 HISTORIES = Path(__file__).parents[2] / "config/sweeps/histories"
 SMALL = {"samples": {"pop": 4}, "sequence_length": 20_000, "demography": 1000, "age": [0, 100]}
