@@ -59,7 +59,7 @@ def run_in_process(config, folder, report=True):
             return {target.parts[-3]: target.absolute() for target in results}
         make(store.result("reports", key))
         publish(store, key)
-        return Path("results", experiment.name).absolute()
+        return store.experiment(experiment.name).absolute()
 
 
 def command(config, folder, *flags):

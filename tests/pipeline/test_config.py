@@ -37,7 +37,7 @@ def keys(experiment, tmp_path):
         ({"prediction": {"vcf": str(VCF), "truth": str(VCF)}}, "expected a header"),
         ({"prediction": {"vcf": str(VCF)}, "processor": {"mode": "branch"}}, "needs true trees"),
         ({"plugins": ["absent.py"]}, "no such file: /.*absent.py"),
-        *(({"name": name}, "cannot name a folder") for name in ("..", "../x", "store", "a{b}", "")),
+        *(({"name": name}, "cannot name a folder") for name in ("..", "store", "a\nb", "", "x" * 81)),
     ],
 )
 def test_a_fault_is_named_when_the_config_is_read(changes, message, tmp_path):

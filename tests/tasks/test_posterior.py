@@ -10,19 +10,11 @@ import pandas as pd
 import pytest
 
 import coalforge
-from browser import opened
 from coalforge import InputError, cli
-from coalforge.pipeline.config import parse_experiment
-from coalforge.report import figures
-from coalforge.report.page import write_report
-from coalforge.tasks.card import Card
-from coalforge.tasks.posterior.sections import sections
-from coalforge.tasks.results import Results
-from coalforge.tasks.tables import read_table, write_table
+from coalforge.tasks.tables import read_table
 from workflows import VCF, run_in_process, tiny
 
-NAME = "<b>a;b|c 'd' \"e\" $f$ .."
-CONTIG = "a|b;c'$x^$"
+CONTIG = "chr1"
 LENGTH = 20_000
 SIMULATOR = {
     "samples": {"pop": 5},
@@ -42,8 +34,7 @@ def write_vcf(path, mutation_rate, hole=(0, 0)):
     ts = msprime.sim_ancestry(5, population_size=5000, recombination_rate=rates, random_seed=1)
     ts = msprime.sim_mutations(ts, rate=mutation_rate, random_seed=2)
     ts = ts.delete_sites(np.flatnonzero((ts.sites_position >= hole[0]) & (ts.sites_position < hole[1])))
-    names = [f"<script>alert({i})</script>" for i in range(5)]
-    path.write_text(ts.as_vcf(contig_id=CONTIG, individual_names=names, position_transform=lambda x: np.add(x, 1)))
+    path.write_text(ts.as_vcf(contig_id=CONTIG, position_transform=lambda x: np.add(x, 1)))
     return path
 
 
@@ -52,7 +43,7 @@ def config(tmp_path_factory):
     vcf = write_vcf(tmp_path_factory.mktemp("data") / "a b;c.vcf", 2e-7)
     dataset = {"n_simulations": 1200, "train_ratio": 0.7}
     training = {"max_epochs": 20, "batch_size": 64}
-    return tiny(name=NAME, simulator=SIMULATOR, dataset=dataset, training=training, prediction={"vcf": str(vcf)})
+    return tiny(simulator=SIMULATOR, dataset=dataset, training=training, prediction={"vcf": str(vcf)})
 
 
 @pytest.fixture(scope="module")
@@ -142,27 +133,3 @@ def test_a_bad_vcf_gives_a_message_and_keeps_the_old_table(results, tmp_path, ca
     (out := tmp_path / "out.tsv").write_text("old")
     assert cli.main(["predict", str(results / "model"), "--vcf", str(tmp_path / "cut.vcf"), "--out", str(out)]) == 1
     assert "cut.vcf" in capsys.readouterr().err and out.read_text() == "old"
-
-
-def test_the_report_opens_offline_and_keeps_names_as_text(results):
-    with opened(results / "report.html") as page:
-        assert page.inner_text("h1") == NAME
-        assert page.locator("h2").all_inner_texts()[:2] == ["No mismatch found", "Estimates"]
-        assert "<script>alert(0)</script>" in page.inner_text("body") and page.locator("script, b").count() == 0
-
-
-def test_the_report_stays_small_with_300_000_windows(results, config, tmp_path):
-    few = read_table(results / "predictions.tsv")
-    many = few.sample(300_000, replace=True, random_state=1).reset_index(drop=True)
-    many = many.assign(chrom=(many.index // 10_000).astype(str), start=many.index % 10_000 * LENGTH)
-    write_table(tmp_path / "predictions.tsv", [few, many.assign(end=many["start"] + LENGTH)])
-    shutil.copy(results / "posterior_samples.parquet", tmp_path)
-    experiment, metrics = parse_experiment(config), json.loads((results / "metrics.json").read_text())
-    drawn = Results(
-        Card.load(results / "model"), experiment.simulator, metrics, results, tmp_path, experiment.prediction
-    )
-    with figures.style():
-        write_report(tmp_path, "many", "", sections(drawn))
-    assert (tmp_path / "report.html").stat().st_size < 2_000_000
-    with opened(tmp_path / "report.html") as page:
-        assert "300,020 of 300,020 windows" in page.inner_text("body")

@@ -39,11 +39,8 @@ class Config(Settings):
     @field_validator("name")
     @classmethod
     def _one_folder(cls, name: str) -> str:
-        if name.lower() in ("", ".", "..", "store") or re.search(r"[/{}\x00-\x1f]", name) or len(name.encode()) > 200:
-            raise InputError(
-                f"{name!r:.80} cannot name a folder in results/. Use up to 200 characters, with no /, {{ or }}, "
-                "and not `store`"
-            )
+        if name.lower() in ("", ".", "..", "store") or not name.isprintable() or len(name.encode()) > 80:
+            raise InputError(f"{name!r:.90} cannot name a folder in results/. Use 1 to 80 characters, and not `store`")
         return name
 
 

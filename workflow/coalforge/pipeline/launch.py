@@ -117,7 +117,7 @@ class Run:
         """The file that exists only while `results/<name>/arrays/` holds these very chunks."""
         if not self.arrays:
             return []
-        return [str(self.store.root.parent / self.experiment.name / "arrays" / f".{seeds.derive(*self.arrays):x}")]
+        return [str(self.store.experiment(self.experiment.name) / "arrays" / f".{seeds.derive(*self.arrays):x}")]
 
     def to_publish(self) -> list[str]:
         assert self.report is not None

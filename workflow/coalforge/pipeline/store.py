@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ CODE_VERSIONS = {
     "reports": 1,
 }
 ALWAYS_HASHED_BYTES = 2**24
+_SPECIAL = re.compile(r"[/{}]|<(?=\w+>)|%(?=[0-9A-F]{2})")
 
 
 class Store:
@@ -40,6 +42,10 @@ class Store:
     def result(self, kind: str, key: str) -> Path:
         """The output of an entry that one job makes."""
         return self.folder(kind, key) / "result"
+
+    def experiment(self, name: str) -> Path:
+        """`results/<name>`. What would leave the folder, or what Snakemake would expand, is written as in a URL."""
+        return self.root.parent / _SPECIAL.sub(lambda found: f"%{ord(found[0]):02X}", name)
 
     def add(self, kind: str, settings: dict[str, Any]) -> str:
         """The key of `settings`. A path in them counts by its contents, not by its name."""

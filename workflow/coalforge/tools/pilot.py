@@ -62,7 +62,7 @@ def check(experiment: Experiment) -> str:
         cost = pilot.cost(windows)
         if windows is not None:
             places, summaries = fit.summarised_windows(windows)
-    folder, reference = store.root.parent / experiment.name, Reference.from_labels(pilot.labels)
+    folder, reference = store.experiment(experiment.name), Reference.from_labels(pilot.labels)
     lines = [f"Pilot of {len(pilot.labels)} simulations."]
     verdict: dict[str, Any] = {"format": 1}
     if windows is None:

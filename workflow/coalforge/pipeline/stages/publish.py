@@ -13,7 +13,7 @@ CONTENTS = ".contents.json"
 
 def stamp(store: Store, key: str) -> Path:
     """The file that exists only while the folder holds this report's results, all of them."""
-    return store.root.parent / store.settings("reports", key)["config"]["name"] / f".report-{key}"
+    return store.experiment(store.settings("reports", key)["config"]["name"]) / f".report-{key}"
 
 
 def publish(store: Store, key: str) -> None:

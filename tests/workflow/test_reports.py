@@ -1,0 +1,94 @@
+"""Each task's report in a real browser, with names that could be taken for markup, shell or a path."""
+
+import gzip
+import json
+import shutil
+
+import pandas as pd
+import pytest
+
+from browser import opened
+from coalforge.pipeline.config import parse_experiment
+from coalforge.report import figures
+from coalforge.report.page import write_report
+from coalforge.tasks.card import Card
+from coalforge.tasks.results import Results
+from coalforge.tasks.tables import read_table, write_table
+from workflows import VCF, run_in_process, run_snakemake, tiny
+
+NAME = "../<b>a;touch b|c 'd' \"e\" $f$ `g` {h}"
+CONTIG = "../a|b;c'\"$x^$"
+SAMPLE = '<script>alert(0)</script> "a";..'
+TASKS = {
+    "posterior": tiny(prediction={"step": 200_000}),
+    "sweeps": {
+        "task": "sweeps",
+        "simulator": {"class_name": "Sweeps", "samples": {"pop": 4}, "sequence_length": 100_000, "demography": 5000},
+        "processor": {"class_name": "sweep_statistics", "stats": ["pi", "h12"], "windows": 20_000, "step": 20_000},
+        "dataset": {"n_simulations": 60, "train_ratio": 0.7, "validation_ratio": 0.3},
+        "prediction": {"step": 200_000, "call_threshold": 0.01},
+    },
+    "tmrca": {
+        "task": "tmrca",
+        "simulator": {"class_name": "Constant", "samples": {"pop": 4}, "sequence_length": 100_000},
+        "processor": {"class_name": "pairwise_sfs"},
+        "dataset": {"n_simulations": 30, "train_ratio": 0.7, "validation_ratio": 0.3},
+        "prediction": {"pairs": "within_individuals"},
+    },
+}
+
+pytestmark = pytest.mark.xdist_group("reports")
+
+
+@pytest.fixture(scope="module", params=TASKS)
+def run(request, tmp_path_factory):
+    """The config, and its results."""
+    folder = tmp_path_factory.mktemp("a b")
+    text = gzip.decompress(VCF.read_bytes()).decode().replace("chr1", CONTIG).replace("tsk_", SAMPLE)
+    (vcf := folder / "a b;c'.vcf").write_text(text)
+    config = TASKS[request.param] | {"name": NAME, "training": {"max_epochs": 2}}
+    config["prediction"] = config["prediction"] | {"vcf": str(vcf)}
+    return config, run_in_process(config, folder)
+
+
+def test_names_stay_text_in_the_page_and_the_tables(run):
+    _, results = run
+    assert set(read_table(results / "predictions.tsv")["chrom"]) == {CONTIG}
+    with opened(results / "report.html") as page:
+        assert page.inner_text("h1") == NAME
+        assert page.locator("h2").first.inner_text() in (
+            "No mismatch found",
+            "Your data do not resemble the simulations",
+        )
+        assert SAMPLE in page.inner_text("body") and page.locator("script, b").count() == 0
+
+
+def test_names_stay_text_in_the_shell_and_the_paths(run):
+    config, results = run
+    folder = results.parents[1]
+    assert results.name == "..%2F%3Cb>a;touch b|c 'd' \"e\" $f$ `g` %7Bh%7D"
+    shutil.rmtree(results)
+    before = set(folder.iterdir())
+    assert "rule publish" in run_snakemake(config, folder)
+    assert (results / "report.html").exists()
+    assert {path.name for path in set(folder.iterdir()) - before} == {"experiment.yaml", ".snakemake"}
+
+
+def test_the_report_stays_small_with_300_000_windows(run, tmp_path):
+    config, results = run
+    folder = shutil.copytree(results, tmp_path / "predictions")
+    few = read_table(results / "predictions.tsv").query("status == 'ok'")
+    width = few["end"].iloc[0] - few["start"].iloc[0]
+    many = few.sample(300_000, replace=True, random_state=1).reset_index(drop=True)
+    many = many.assign(chrom=(many.index // 10_000).astype(str), start=many.index % 10_000 * width)
+    write_table(folder / "predictions.tsv", [few, many.assign(end=many["start"] + width)])
+    if config["task"] == "tmrca":
+        pairs = pd.read_parquet(results / "pairs.parquet")
+        pairs.sample(4 * (len(few) + len(many)), replace=True, random_state=1).to_parquet(folder / "pairs.parquet")
+    experiment, metrics = parse_experiment(config), json.loads((results / "metrics.json").read_text())
+    drawn = Results(Card.load(results / "model"), experiment.simulator, metrics, results, folder, experiment.prediction)
+    with figures.style():
+        write_report(tmp_path, "many", "", experiment.task.sections(drawn))
+    assert (tmp_path / "report.html").stat().st_size < 3_000_000
+    with opened(tmp_path / "report.html") as page:
+        assert f"of {len(few) + len(many):,}" in page.inner_text("body")
