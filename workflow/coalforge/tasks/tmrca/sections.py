@@ -44,7 +44,7 @@ def _answer(results: Results, folder: Path) -> Section:
     )
     pairs = (
         f"One row for each of {len(overview.log_times):,} pairs, sorted by their time where the average is most "
-        "recent. A sweep shows as a dark wedge. Grey has no estimate."
+        "recent. A sweep shows as a dark block. Grey has no estimate."
     )
     spread = "The estimates of all pairs and windows. Each is a posterior mean, so true times spread more widely."
     return Section(
