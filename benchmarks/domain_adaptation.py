@@ -1,6 +1,6 @@
 """Domain adaptation against the plain network: trained on the YRI history, applied to loci of the CEU history.
 
-It takes about seven CPU minutes.
+It takes several CPU minutes.
 """
 
 import sys

@@ -24,7 +24,6 @@ NETWORKS = {
     "`SweepCNN2D`": {"class_name": "SweepCNN2D"},
     "`SweepCNN1D`": {"class_name": "SweepCNN1D"},
     "`MLP`": {"class_name": "MLP"},
-    "`SweepCNN2D`, `filters: [64, 128, 256]`": {"class_name": "SweepCNN2D", "filters": [64, 128, 256]},
 }
 
 

@@ -1,4 +1,5 @@
 # A first sweep scan: three simulated contigs of 3 Mb, with one sweep, at chr2:1,800,000.
+# It takes about 2 CPU minutes. Raise n_simulations for a better model: only the new loci are simulated.
 name: sweep_demo
 task: sweeps
 

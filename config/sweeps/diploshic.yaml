@@ -1,4 +1,5 @@
 # The statistics and windows of diploS/HIC: 15 window statistics in 11 windows of 100 kb.
+# It takes about 3 CPU minutes. Raise n_simulations for a better model: only the new loci are simulated.
 name: diploshic
 task: sweeps
 

@@ -1,5 +1,6 @@
 # The scan of demo.yaml with a wrong history: a constant size, where the VCF's population had a bottleneck.
 # The network also learns from the VCF's loci, unlabelled, not to tell them from the simulations.
+# It takes about 1 CPU minutes. Raise n_simulations for a better model: only the new loci are simulated.
 name: domain_adaptation
 task: sweeps
 

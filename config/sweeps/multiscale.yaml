@@ -1,4 +1,5 @@
 # Windows of three sizes, every 50 kb. The simulations are those of human_yri.yaml, and are shared with it.
+# It takes about 6 CPU minutes. Raise n_simulations for a better model: only the new loci are simulated.
 name: multiscale
 task: sweeps
 

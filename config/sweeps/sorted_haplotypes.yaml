@@ -1,4 +1,5 @@
 # No statistics: a network reads sorted haplotypes. The simulations are shared with human_yri.yaml.
+# It takes about 5 CPU minutes. Raise n_simulations for a better model: only the new loci are simulated.
 name: sorted_haplotypes
 task: sweeps
 
