@@ -2,7 +2,6 @@
 # coalforge itself is not installed here: jobs use the copy that started the run.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip

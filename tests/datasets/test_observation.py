@@ -92,3 +92,9 @@ def test_refusals(tmp_path, h):
     for flaws in ({"missing_rate": 1}, {"missing_rate": 10}, {"min_maf": 0.6}, {"error_rate": -0.1}):
         with pytest.raises(InputError, match=f"{next(iter(flaws))}: expected"):
             Observation.parse(flaws)
+
+
+def test_sites_of_unknown_ancestry_are_dropped_at_their_rate():
+    h = Haplotypes([[0, 1]] * 5000, np.arange(5000))
+    kept = observe(h, Observation(unknown_ancestral_rate=0.2), np.random.default_rng(1))
+    assert kept.n_sites == pytest.approx(4000, abs=100)

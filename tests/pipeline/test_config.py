@@ -8,6 +8,8 @@ from coalforge.pipeline.plan import Planner
 from coalforge.pipeline.store import Store
 from workflows import TINY, VCF, tiny
 
+MASK = str(VCF.with_name("simulated_mask.bed"))
+
 
 def keys(experiment, tmp_path):
     store = Store(tmp_path / "store")
@@ -36,6 +38,7 @@ def keys(experiment, tmp_path):
         ({"prediction": {"vcf": str(VCF), "window": "x"}}, "did you mean windows"),
         ({"prediction": {"vcf": str(VCF), "truth": str(VCF)}}, "expected a header"),
         ({"prediction": {"vcf": str(VCF)}, "processor": {"mode": "branch"}}, "needs true trees"),
+        ({"prediction": {"vcf": str(VCF)}, "observation": {"accessible": MASK}}, "Give the VCF's mask"),
         ({"plugins": ["absent.py"]}, "no such file: /.*absent.py"),
         *(({"name": name}, "cannot name a folder") for name in ("..", "store", "a\nb", "", "x" * 81)),
     ],
@@ -81,6 +84,24 @@ def test_a_job_refuses_an_input_that_was_edited_after_planning(tmp_path):
     path.write_text("b")
     with pytest.raises(InputError, match="has changed since this run began"):
         Store(store.root).require_unchanged_inputs("features", key)
+
+
+def test_fine_tuning_may_not_test_on_what_the_parent_learnt(tmp_path):
+    (path := tmp_path / "parent.yaml").write_text(yaml.safe_dump(TINY))
+    child = {"dataset": {"train_ratio": 0.8}, "training": {"init_from": str(path)}}
+    with pytest.raises(InputError, match="would be test data here"):
+        keys(parse_experiment(tiny(**child)), tmp_path)
+    assert keys(parse_experiment(tiny(**child, seed=2)), tmp_path)["models"]
+
+
+def test_a_key_that_only_shapes_the_output_extracts_nothing_again(tmp_path):
+    def windows(**prediction):
+        store = Store(tmp_path)
+        experiment = parse_experiment(tiny(prediction={"vcf": str(VCF), **prediction}))
+        report = store.settings("reports", Planner(experiment, Graph(store), 1).report())
+        return store.settings("predictions", report["results"]["predictions"])["windows"]
+
+    assert windows() == windows(truth=str(VCF.with_name("quick_start.truth.tsv"))) != windows(step=1000)
 
 
 def test_fine_tuning_in_a_circle_is_refused(tmp_path):

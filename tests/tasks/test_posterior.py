@@ -85,6 +85,33 @@ def test_a_copied_model_predicts_the_same_and_overwrites_no_other_tables_files(r
     assert len(pd.read_parquet(tmp_path / "posterior_samples.parquet")) == 2000
 
 
+def test_predicting_into_a_folder_loses_nothing_that_was_there(results, config, tmp_path):
+    model, vcf = coalforge.load_model(results / "model"), config["prediction"]["vcf"]
+    (tmp_path / "genome.json").write_text("[1]")
+    for name in ("a.tsv", "b.tsv", "a.tsv"):
+        model.predict(vcf, out=tmp_path / name, step=200_000)
+    assert (tmp_path / "earlier-1.genome.json").read_text() == "[1]"
+    assert sorted(path.name for path in tmp_path.glob("*fit.json")) == ["b.tsv.fit.json", "fit.json"]
+
+    folder = shutil.copytree(results, tmp_path / "experiment")
+    model.predict(vcf, out=folder / "other.tsv", step=200_000)
+    assert [json.loads((folder / f).read_text())["n_windows"] for f in ("fit.json", "other.tsv.fit.json")] == [20, 2]
+    with pytest.raises(InputError, match="a result of the experiment"):
+        model.predict(vcf, out=folder / "predictions.tsv")
+
+
+def test_sites_lost_for_want_of_an_ancestral_allele_are_a_mismatch_until_simulated(tmp_path):
+    lines = [line.split("\t") for line in gzip.decompress(VCF.read_bytes()).decode().splitlines()]
+    for i, fields in enumerate(lines):
+        if fields[0] == "chr1":
+            fields[7] = f"AA={fields[3] if i % 5 else 'N'}"
+    (tmp_path / "x.vcf").write_text("".join("\t".join(fields) + "\n" for fields in lines))
+    config = tiny(processor={"polarised": True}, prediction={"vcf": "x.vcf", "ancestral": "AA", "step": 500_000})
+    for observation in ({}, {"unknown_ancestral_rate": 0.2}):
+        folder = run_in_process(config | {"observation": observation}, tmp_path, report=False)["predictions"]
+        assert ("unknown_ancestral_rate to 0.2" in (folder / "fit.json").read_text()) == (not observation)
+
+
 def test_every_window_has_a_row_and_lost_data_gets_no_numbers(results, tmp_path):
     vcf = write_vcf(tmp_path / "hole.vcf", 2e-7, hole=(LENGTH, 2 * LENGTH))
     starts = [3 * LENGTH, LENGTH, 20 * LENGTH - 5000, 0]

@@ -48,6 +48,12 @@ def test_an_experiment_on_two_devices_matches_one(tmp_path):
     assert two["parameters"]["mutation_rate"] == pytest.approx(one["parameters"]["mutation_rate"], rel=1e-3)
 
 
+def test_a_workers_fault_reaches_the_user(tmp_path, capfd):
+    with pytest.raises(InputError, match="Lower training.learning_rate"):
+        metrics(tiny(training={"devices": 2, "accelerator": "cpu", "learning_rate": 1e30}), tmp_path / "run")
+    assert "Traceback" not in capfd.readouterr().err
+
+
 def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     unbroken = train(Toy(dropout=0.3), tmp_path / "unbroken")

@@ -36,8 +36,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     keys = {name: value for name in KEYS if (value := getattr(arguments, name)) is not None}
-    if arguments.out.is_dir():
-        raise InputError(f"--out names the table to write, and {arguments.out} is a folder")
     if arguments.out.resolve() in [Path(given).resolve() for given in (*arguments.vcf, *keys.values())]:
         raise InputError(f"--out would overwrite the input {arguments.out}")
     if "=" in keys.get("population", ""):

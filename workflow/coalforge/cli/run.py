@@ -1,6 +1,6 @@
 """Run an experiment, from any folder.
 
-Flags that are not listed here go to Snakemake: -n, --dag, --cores 4, --profile slurm, ...
+Flags after the config go to Snakemake: -n, --dag, --cores 4, --profile slurm, ...
 """
 
 import argparse

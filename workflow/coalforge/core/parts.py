@@ -3,6 +3,7 @@
 import copy
 import functools
 import inspect
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar
@@ -12,7 +13,7 @@ import pydantic
 from pydantic.fields import FieldInfo
 from pydantic_core import PydanticUndefined
 
-from coalforge.core.errors import InputError, unknown
+from coalforge.core.errors import InputError, located, unknown
 from coalforge.core.priors import Prior
 from coalforge.core.settings import NUMBER, Settings, explain, parse_number
 
@@ -66,7 +67,8 @@ class Part:
         if value is PydanticUndefined:
             raise InputError(f"{name}: {self.class_name} needs this key")
         if name not in self.declared:
-            return _like(value, default)
+            with located(name):
+                return _like(value, default)
         try:
             return _adapter(type(self), name).validate_python(value)
         except pydantic.ValidationError as error:
@@ -117,5 +119,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, int):
         return int(value)
     if isinstance(value, float):
+        if not math.isfinite(value):
+            raise InputError(f"a setting must be a finite number, found {value}. Use None for no limit")
         return int(value) if value.is_integer() and abs(value) < 2**53 else float(value)
     raise InputError(f"a setting must be a number, text, a list or a mapping, found {value!r:.80}")

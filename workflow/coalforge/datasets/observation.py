@@ -25,6 +25,9 @@ class Observation(Settings):
     error_rate: UpToHalf = key(0, "chance that an allele at a variable site is read as the other one")
     switch_rate: UpToHalf = key(0, "chance that an individual's phase switches at a heterozygous site")
     mispolarised_rate: UpToHalf = key(0, "chance that a site's ancestral and derived alleles are swapped")
+    unknown_ancestral_rate: Annotated[Share, Field(lt=1)] = key(
+        0, "chance that a site is dropped, as polarised features drop those with no ancestral allele"
+    )
     min_maf: UpToHalf = key(0, "sites with a lower minor allele frequency are dropped, from the VCF too")
 
 
@@ -36,6 +39,8 @@ def observe(h: Haplotypes, observation: Observation, rng: np.random.Generator) -
     if observation.accessible is not None:
         accessible = mask_slice(observation.accessible, h.sequence_length, rng)
         h = h.take_sites(masks.contains(accessible, h.positions)).replace(accessible=accessible)
+    if observation.unknown_ancestral_rate:
+        h = h.take_sites(~_events((h.n_sites,), observation.unknown_ancestral_rate, rng))
     if observation.error_rate or observation.switch_rate or observation.mispolarised_rate or observation.missing_rate:
         h = _miscalled(h, observation, rng).segregating()
     return h.take_sites(is_common(h.derived_counts(), h.called_counts(), observation.min_maf))

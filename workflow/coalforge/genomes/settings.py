@@ -39,6 +39,8 @@ class GenomeSettings(Settings):
 
     # True for a task whose `windows` are regions that it divides up itself.
     windows_of_any_length: ClassVar[bool] = False
+    # A task's keys that change neither the windows' features nor a model adapted to them.
+    after_extraction: ClassVar[tuple[str, ...]] = ()
 
     vcf: Annotated[list[Path], BeforeValidator(_vcfs)] = key(..., "VCF or BCF: a file, a list or a folder")
     population_map: ExistingFile | None = key(None, "table or YAML mapping that gives each sample's population")

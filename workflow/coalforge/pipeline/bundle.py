@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
+from coalforge.core.errors import InputError
 from coalforge.io.yaml import load_yaml
 
 _PACKAGE = Path(__file__).parents[1]
@@ -17,6 +18,8 @@ EXPORT_TO = "COALFORGE_EXPORT_TO"
 
 def become_snakemake(config: Path, flags: Sequence[str]) -> NoReturn:
     """Replace this process with Snakemake, so that signals and the exit status are its own."""
+    if not config.exists() and any(flag.endswith((".yaml", ".yml")) for flag in flags):
+        raise InputError(f"no such file: {config.absolute()}. The config comes first, then Snakemake's flags")
     load_yaml(config)  # Snakemake reads it first, and its message for a syntax error has no line number
     flags = [part for given in flags for part in (given.split("=", 1) if given.startswith("--profile=") else [given])]
     if "--profile" in flags[:-1]:

@@ -2,18 +2,22 @@
 
 from array import array
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from coalforge.core import files
+from coalforge.tasks.card import Card
 from coalforge.tasks.tables import write_table
 from coalforge.tasks.windows import Extracted
+from coalforge.trust.causes import lost_sites
 from coalforge.trust.reference import Reference
 from coalforge.trust.summaries import SUMMARIES
 from coalforge.trust.verdict import judge
 
 WINDOW_SUMMARIES = ".summaries.npy"
+MOST_LOST_SITES = 0.04
 
 
 def summarised_windows(windows: Extracted) -> tuple[pd.DataFrame, np.ndarray]:
@@ -36,12 +40,25 @@ def n_independent(places: pd.DataFrame) -> float:
     return float(added.sum() / (places["end"] - places["start"]).max())
 
 
-def add_fit(folder: Path, reference: Reference, windows: Extracted) -> None:
+def assess(reference: Reference, windows: Extracted, card: Card) -> tuple[dict[str, Any], pd.DataFrame, np.ndarray]:
+    """The verdict, the places of the windows with their `fit_p`, and their summaries."""
     places, summaries = summarised_windows(windows)
     fit_p = reference.fit_p(summaries)
-    files.write_json(folder / "fit.json", judge(reference, summaries, n_independent(places), fit_p))
+    verdict = judge(reference, summaries, n_independent(places), fit_p)
+    # Lost sites pass for a lower mutation rate, which no summary can tell from the real thing.
+    sites = windows.genome.site_counts
+    unknown = sites["dropped"].get("ancestral_unknown", 0)
+    share, simulated = unknown / (unknown + sites["kept"]), card.observation["unknown_ancestral_rate"]
+    if abs(share - simulated) > MOST_LOST_SITES:
+        verdict |= {"mismatch": True, "causes": [*verdict["causes"], lost_sites(share, simulated)]}
+    return verdict, places.assign(fit_p=fit_p), summaries
+
+
+def add_fit(folder: Path, reference: Reference, windows: Extracted, card: Card) -> None:
+    verdict, places, summaries = assess(reference, windows, card)
+    files.write_json(folder / "fit.json", verdict)
     np.save(folder / WINDOW_SUMMARIES, summaries[:: len(summaries) // 5000 + 1])
-    places = places.assign(middle=places["start"] + places["end"], fit_p=fit_p).sort_values("middle")
+    places = places.assign(middle=places["start"] + places["end"]).sort_values("middle")
     by_contig = dict(list(places.groupby("chrom")))
 
     def with_fit_p(part: pd.DataFrame) -> pd.DataFrame:

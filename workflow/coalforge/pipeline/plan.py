@@ -100,7 +100,7 @@ class Planner:
         size = sum(path.stat().st_size for path in prediction.vcf)
         settings = {
             "genotypes": self.graph.store.add("genotypes", genotypes),
-            "prediction": plain(prediction),
+            "prediction": {k: v for k, v in plain(prediction).items() if k not in prediction.after_extraction},
             "sampling": dataclasses.asdict(experiment.sampling),
             "snp_rule": experiment.simulator.snp_rule,
             "n_chunks": min(MAX_VCF_CHUNKS, math.ceil(size / VCF_BYTES_IN_A_CHUNK)),
@@ -150,6 +150,7 @@ class Planner:
         parent = dataclasses.replace(
             self, experiment=read_experiment(source), children=(*self.children, source.resolve())
         )
+        _require_unseen_tests(self, parent)
         with located(source):
             key = parent._model(
                 parent._windows() if parent.experiment.task.trains_on_vcf(parent.experiment.training) else None
@@ -211,6 +212,23 @@ def add_simulations(
 def _plugins(*parts: Part) -> list[Path]:
     """The plugin files in which these parts are defined."""
     return list(dict.fromkeys(path for part in parts if (path := plugins.source(part.defining_class))))
+
+
+def _require_unseen_tests(child: Planner, parent: Planner) -> None:
+    """Where the two have simulations in common, the parent must not have learnt from the child's test split."""
+    ours, theirs = child.experiment, parent.experiment
+    same_seed = ours.seed == theirs.seed
+    known = [scenario.simulator.as_config() for scenario in parent._scenarios]
+    shared = [s for s in child._scenarios if s.simulator.as_config() in known]
+    # Another seed gives other simulations, unless they are read from files.
+    if not any(same_seed or part.class_name == "Files" for s in shared for part in s.simulator.components):
+        return
+    held_out = set(ours.dataset.test_scenarios) <= set(theirs.dataset.test_scenarios)
+    if not (same_seed and held_out and ours.dataset.train_ratio >= theirs.dataset.train_ratio):
+        raise InputError(
+            f"{theirs.name} trains on simulations that would be test data here. "
+            "Give both the same seed, dataset.train_ratio and dataset.test_scenarios"
+        )
 
 
 def _require_same_kind(card: Card, parent: Card) -> None:

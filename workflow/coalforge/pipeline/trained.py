@@ -20,7 +20,7 @@ from coalforge.genomes.genome import Genome
 from coalforge.genomes.pack import pack_vcf
 from coalforge.genomes.settings import GenomeSettings
 from coalforge.pipeline import vcf
-from coalforge.pipeline.deliver import deliver
+from coalforge.pipeline.deliver import deliver, require_free
 from coalforge.pipeline.fit import add_fit
 from coalforge.tasks.card import Card
 from coalforge.tasks.estimator import Estimator
@@ -39,7 +39,7 @@ def predict_into(
     folder.mkdir()
     with inference(estimator):
         estimator.predict(windows, settings, folder)
-    add_fit(folder, reference, windows)
+    add_fit(folder, reference, windows, estimator.card)
     statuses = Counter(read_table(folder / "predictions.tsv", ["status"])["status"])
     vcf.write_account(folder, windows.genome, statuses)
 
@@ -59,6 +59,7 @@ class Model:
         """
         settings = tasks.get(self.card.task).prediction_settings.parse({"vcf": vcf, **prediction})
         if out is not None:
+            require_free(Path(out))
             Path(out).parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(
             prefix=".coalforge-", dir=None if out is None else Path(out).parent
@@ -88,9 +89,10 @@ class Model:
         predict_into(folder, self._estimator, self._reference, Extracted(genome, [extracted], card.extremes), settings)
 
 
-def load_model(folder: str | os.PathLike, plugins: Sequence[str | os.PathLike] = ()) -> Model:
+def load_model(folder: str | os.PathLike, plugins: str | os.PathLike | Sequence[str | os.PathLike] = ()) -> Model:
     """Open a model folder. No code in it is run: pass the plugin files that the model was trained with."""
     card = Card.load(Path(folder))
+    plugins = [plugins] if isinstance(plugins, str | os.PathLike) else plugins
     given = {files.digest(Path(path)): Path(path) for path in plugins}
     for name, digest in card.plugins.items():
         if digest not in given:

@@ -44,6 +44,11 @@ def check_vcf(
     from coalforge.genomes.check import check_genome
 
     processor._check_genetic_map(settings.recombination_map is not None)
+    if observation.accessible is not None and settings.accessible is None and not processor.reads_mask:
+        raise InputError(
+            f"the simulations lose their SNPs under the mask {Path(observation.accessible).name}, and the VCF would "
+            "keep all of its own. Give the VCF's mask as `accessible`, also if it has been applied already"
+        )
     with naming_alternatives(processor._require):
         return check_genome(settings, sampling, needs, seed, observation)
 

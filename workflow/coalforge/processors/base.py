@@ -24,6 +24,8 @@ class BaseProcessor(Part):
     # Nothing is known of a user's processor, so by default it is taken to need both.
     needs_phase: ClassVar[bool] = True
     needs_ancestral: ClassVar[bool] = True
+    # Whether the features allow for the bases that a mask hides, and so do not take them for bases with no SNP.
+    reads_mask: ClassVar[bool] = False
     # What the axes of the output mean. A network lists the layouts that it reads.
     output_layout: ClassVar[str] = "any"
     default_network: ClassVar[str] = "MLP"

@@ -27,6 +27,7 @@ class pairwise_sfs(BaseHaplotypeProcessor):
     stored and the network's input is made for each batch.
     """
 
+    reads_mask = True
     output_layout = "pair_windows"
     default_network = "DilatedCNN"
 

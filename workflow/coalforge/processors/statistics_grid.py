@@ -66,6 +66,7 @@ class sweep_statistics(BaseHaplotypeProcessor):
     own, the processor gives the raw values, with NaN where one is undefined.
     """
 
+    reads_mask = True
     output_layout = "statistics_grid"
     default_network = "SweepCNN2D"
 

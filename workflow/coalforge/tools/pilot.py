@@ -39,7 +39,6 @@ from coalforge.training.loop import Trainer
 from coalforge.training.state import State
 from coalforge.trust.causes import describe
 from coalforge.trust.reference import Reference
-from coalforge.trust.verdict import judge
 
 SIMULATIONS = 100
 # Slow simulations stop early, but not before there are enough to judge by.
@@ -56,19 +55,19 @@ def check(experiment: Experiment) -> str:
     keys = store.settings("reports", planner.report())["results"]
     for simulator in planner.simulators:
         simulator.fetch()
+    verdict: dict[str, Any] = {"format": 1}
     with tempfile.TemporaryDirectory(prefix="coalforge-check-") as scratch, plugins.using(experiment.plugins):
         pilot = _Pilot(experiment, store, keys, Path(scratch))
         windows = pilot.read_vcf() if keys["predictions"] else None
         cost = pilot.cost(windows)
+        reference = Reference.from_labels(pilot.labels)
         if windows is not None:
-            places, summaries = fit.summarised_windows(windows)
-    folder, reference = store.experiment(experiment.name), Reference.from_labels(pilot.labels)
+            verdict, _, summaries = fit.assess(reference, windows, Card.from_json(pilot.model["card"]))
+    folder = store.experiment(experiment.name)
     lines = [f"Pilot of {len(pilot.labels)} simulations."]
-    verdict: dict[str, Any] = {"format": 1}
     if windows is None:
         lines.append("There is no `prediction` block, so no VCF was compared.")
     else:
-        verdict = judge(reference, summaries, fit.n_independent(places), reference.fit_p(summaries))
         with figures.style():
             figure = comparison_figure(verdict, reference, summaries, experiment.sampling.sequence_length)
             figures.save(figure, folder, "check")

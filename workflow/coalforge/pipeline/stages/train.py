@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 
 from coalforge import processors, tasks
-from coalforge.core import plugins, seeds
+from coalforge.core import files, plugins, seeds
 from coalforge.core.errors import InputError
 from coalforge.core.version import __version__
 from coalforge.datasets.examples import Examples, Prepared
@@ -31,8 +31,11 @@ def train(job: Job) -> None:
         return
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
     workers = [f"--nproc-per-node={n_workers}", "-m", __name__, str(job.target), str(job.output)]
-    if subprocess.run([*torchrun, *workers], check=False).returncode:
-        raise InputError("a training process failed")
+    # torchrun ends every failure with a traceback of its own, so what it prints goes to the log.
+    with job.log_path.open("a") as log:
+        failed = subprocess.run([*torchrun, *workers], stderr=log, check=False).returncode
+    if failed:
+        raise InputError(_fault(job).read_text(encoding="utf-8") if _fault(job).exists() else "a training process died")
 
 
 def start_training(
@@ -74,8 +77,17 @@ def _train_as_worker(job: Job) -> None:
             checkpoint.unlink(missing_ok=True)
 
 
+def _fault(job: Job) -> Path:
+    """Where a worker that torchrun started leaves its message."""
+    return job.output.with_name(f"{job.output.name}-fault")
+
+
 if __name__ == "__main__":
     lock.end_with_owner()
     started_by_torchrun = Job(Path(sys.argv[1]), Path(sys.argv[2]))
-    with started_by_torchrun.context():
-        _train_as_worker(started_by_torchrun)
+    try:
+        with started_by_torchrun.context():
+            _train_as_worker(started_by_torchrun)
+    except (InputError, OSError) as error:
+        files.write_text(_fault(started_by_torchrun), str(error))
+        sys.exit(1)

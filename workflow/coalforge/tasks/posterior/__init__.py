@@ -16,7 +16,24 @@ if TYPE_CHECKING:
     from coalforge.tasks.results import Results
 
 
+# The columns and labels that the workflow adds.
+RESERVED = (
+    "chrom",
+    "start",
+    "end",
+    "draw",
+    "simulation",
+    "scenario",
+    "n_snps",
+    "longest_gap",
+    "accessible",
+    "summaries",
+)
+
+
 class PosteriorPrediction(GenomeSettings):
+    after_extraction = ("truth",)
+
     truth: ExistingFile | None = key(
         None, "for a simulated VCF: a table of `chrom start end` and true parameters, which the report shows"
     )
@@ -29,6 +46,8 @@ class Posterior(Task):
         if not simulator.parameters:
             raise InputError("simulator: there is nothing to infer. Give a key a prior, such as [1000, 50000]")
         for name in simulator.parameters:
+            if name in RESERVED or "," in name:
+                raise InputError(f"simulator: a parameter cannot be called {name!r}. Rename it")
             if name not in simulator.all_priors:
                 raise InputError(f"simulator: the parameter {name} needs a key of that name, holding its prior")
         return {"priors": {name: simulator.all_priors[name].as_config() for name in simulator.parameters}}

@@ -39,6 +39,8 @@ class SweepTraining(TrainingSettings):
 
 
 class SweepPrediction(GenomeSettings):
+    after_extraction = ("call_threshold",)
+
     normalise_with: Literal["model", "vcf"] = key(
         "model", "score statistics against the neutral simulations, or against the VCF's own loci (a whole genome's)"
     )

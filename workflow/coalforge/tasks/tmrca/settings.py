@@ -31,6 +31,7 @@ class TmrcaTraining(TrainingSettings):
 
 class TmrcaPrediction(GenomeSettings):
     windows_of_any_length: ClassVar[bool] = True
+    after_extraction = ("mutation_rate",)
 
     windows: ExistingFile | None = key(None, "BED of the regions to report, of any length; without one, all the data")
     step: Count | None = key(None, "bases between the starts of blocks; by default 80% of the simulated length")
