@@ -70,7 +70,7 @@ class Part:
             with located(name):
                 return _like(value, default)
         try:
-            return _adapter(type(self), name).validate_python(value)
+            return _adapter(self.defining_class, name).validate_python(value)
         except pydantic.ValidationError as error:
             raise explain(error, name) from None
 

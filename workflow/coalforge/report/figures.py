@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from coalforge.core import files
 
@@ -25,7 +26,7 @@ def style() -> AbstractContextManager:
         {
             "axes.spines.top": False,
             "axes.spines.right": False,
-            "axes.prop_cycle": matplotlib.cycler(color=[BLUE, ORANGE, GREEN, PURPLE, "#E69F00", "#56B4E9"]),
+            "axes.prop_cycle": cycler(color=[BLUE, ORANGE, GREEN, PURPLE, "#E69F00", "#56B4E9"]),
             "axes.titlesize": "medium",
             "font.size": 9.5,
             "legend.frameon": False,
@@ -68,7 +69,7 @@ def save(figure: Figure, folder: Path, name: str) -> Path:
     return folder / f"{name}.png"
 
 
-def _tick(value: float, position: int) -> str:
+def _tick(value: float, position: float) -> str:
     """Plain text: matplotlib's own labels of a log axis are typeset as mathematics, which is slow."""
     if 1e-3 <= value <= 1e5:
         return f"{value:,g}"

@@ -46,7 +46,7 @@ class Card:
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> Self:
-        typed = {
+        typed: dict[str, Any] = {
             "sampling": Sampling(**values["sampling"]),
             "snp_rule": SnpRule(*values["snp_rule"]),
             "extremes": Extremes(**values["extremes"]),

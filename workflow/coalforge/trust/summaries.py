@@ -48,7 +48,7 @@ def summarise(h: Haplotypes, needs: Needs) -> list[float]:
     ld = _ld(thinned, phased=False)
     by_haplotype = needs.phase and h.phased and h.ploidy > 1
     values = {
-        "density": np.log((np.count_nonzero(minor) + 0.5) / max(1, h.accessible_before(h.sequence_length))),
+        "density": np.log((np.count_nonzero(minor) + 0.5) / max(1, int(h.accessible_before(h.sequence_length)))),
         "singletons": _mean(minor[minor > 0] == 1),
         "frequency": _mean(frequency[minor > 1]),
         "high_derived": _mean((derived > 0.85 * called)[minor > 0]) if needs.ancestral else np.nan,

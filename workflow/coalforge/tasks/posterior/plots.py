@@ -35,7 +35,7 @@ def along_genome(windows: pd.DataFrame, priors: dict[str, Prior]) -> Figure:
         else:
             _binned(axes, (left + right) / 2, pd.DataFrame({"median": median, "low": low, "high": high}))
         if (edge := is_at_edge(ok, name)).any():
-            marks = {"color": "black", "ms": 5, "label": "at the prior's edge", "rasterized": len(ok) > MAX_BOXES}
+            marks: dict = {"color": "black", "ms": 5, "label": "at the prior's edge", "rasterized": len(ok) > MAX_BOXES}
             axes.plot(((left + right) / 2)[edge], median[edge], "x", **marks)
         if f"{name}_true" in ok:
             middles = (left + right) / 2
