@@ -44,12 +44,13 @@ def test_files_saved_on_windows_are_the_same(load, encoding):
         ("a: 1\nb: {c: 1, c: 2}", "line 2: c is given twice"),
         ("a:\n\tb: 1", "line 2.*not tabs"),
         ("a: é".encode("latin-1"), "save it as UTF-8"),
+        ("a:\N{NO-BREAK SPACE}1\nb: 2", "no-break spaces"),
         ("a: &a [*a]", "limits"),
         ("[" * 5000, "x.yaml"),
         ("a: !!python/object/apply:print [1]", "line 1"),
         ("#" * 1_000_001, "limit"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_bad_file_is_refused_with_its_cause(load, text, message):
     with pytest.raises(InputError, match=message):

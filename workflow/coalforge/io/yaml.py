@@ -65,6 +65,8 @@ def load_yaml(path: Path) -> Any:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         hint = "; indent with spaces, not tabs" if "'\\t'" in str(error.problem) else ""
+        if "\N{NO-BREAK SPACE}".encode() in path.read_bytes():
+            hint += "; the file has no-break spaces, as text copied from a web page does. Type plain ones"
         raise InputError(f"{path}{line}: {error.problem}{hint}") from None
     except yaml.reader.ReaderError:
         raise InputError(f"{path} is not plain text; save it as UTF-8") from None

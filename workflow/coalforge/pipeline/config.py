@@ -39,7 +39,7 @@ class Config(Settings):
     @field_validator("name")
     @classmethod
     def _one_folder(cls, name: str) -> str:
-        if name.lower() in ("", ".", "..", "store") or not name.isprintable() or len(name.encode()) > 80:
+        if name.lower() in ("", ".", "..", "store") or min(name) < " " or len(name.encode()) > 80:
             raise InputError(f"{name!r:.90} cannot name a folder in results/. Use 1 to 80 characters, and not `store`")
         return name
 
