@@ -9,7 +9,6 @@ __definitions__:
 
 # The store's keys say what is out of date. A reinstall or a moved folder must not.
 rerun-triggers: [mtime]
-drop-metadata: true
 # Files appear whole or not at all, so one that a killed run left is good.
 ignore-incomplete: true
 # coalforge has a lock of its own, which ends with its owner.
