@@ -21,11 +21,10 @@ CONFIG: dict[str, Any] = {
     "embedding_network": {"class_name": "SummaryStatisticsEmbedding"},
     "dataset": {"n_simulations": 5500, "train_ratio": 0.818, "validation_ratio": 0.111},
 }
-EVERY = 4
 
 
 def bare_seconds() -> float:
-    """Inside `sim_ancestry` and `sim_mutations`, for every fourth of the experiment's own simulations, scaled up."""
+    """Inside `sim_ancestry` and `sim_mutations`, for the experiment's own simulations."""
     total = 0.0
 
     def timed(function: Any) -> Any:
@@ -40,9 +39,9 @@ def bare_seconds() -> float:
 
     simulator = simulators.build(CONFIG["simulator"])
     with timed(msprime.sim_ancestry), timed(msprime.sim_mutations):
-        for number in range(0, CONFIG["dataset"]["n_simulations"], EVERY):
+        for number in range(CONFIG["dataset"]["n_simulations"]):
             simulator.run(number, seeds.derive(1, "simulation", simulator.identity("AraTha_2epoch", number)))
-    return total * EVERY
+    return total
 
 
 def main() -> None:

@@ -1,6 +1,5 @@
 """Two ways to run an experiment in a test: through real Snakemake, or its stages in this process."""
 
-import importlib
 import json
 import os
 import subprocess
@@ -49,8 +48,7 @@ def run_in_process(config, folder, report=True):
             if not target.exists():
                 for needed in planned.inputs(target):
                     make(needed)
-                stage = STAGES[target.parts[-3]]
-                job.run(getattr(importlib.import_module(f"coalforge.pipeline.stages.{stage}"), stage), target)
+                job.run(job.find_stage(STAGES[target.parts[-3]]), target)
 
         if not report:
             results = planned.inputs(store.result("reports", key))

@@ -1,4 +1,3 @@
 from coalforge.pipeline import job
-from coalforge.pipeline.stages.evaluate import evaluate
 
-job.main(evaluate)
+job.main("evaluate")

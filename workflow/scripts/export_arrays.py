@@ -1,4 +1,3 @@
 from coalforge.pipeline import job
-from coalforge.pipeline.stages.export_arrays import export_arrays
 
-job.main(export_arrays)
+job.main("export_arrays")

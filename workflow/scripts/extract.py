@@ -1,4 +1,3 @@
 from coalforge.pipeline import job
-from coalforge.pipeline.stages.extract import extract
 
-job.main(extract)
+job.main("extract")

@@ -1,4 +1,3 @@
 from coalforge.pipeline import job
-from coalforge.pipeline.stages.predict import predict
 
-job.main(predict)
+job.main("predict")

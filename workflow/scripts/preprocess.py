@@ -1,4 +1,3 @@
 from coalforge.pipeline import job
-from coalforge.pipeline.stages.preprocess import preprocess
 
-job.main(preprocess)
+job.main("preprocess")

@@ -1,4 +1,3 @@
 from coalforge.pipeline import job
-from coalforge.pipeline.stages.report import report
 
-job.main(report)
+job.main("report")

@@ -1,4 +1,3 @@
 from coalforge.pipeline import job
-from coalforge.pipeline.stages.simulate import simulate
 
-job.main(simulate)
+job.main("simulate")

@@ -1,4 +1,3 @@
 from coalforge.pipeline import job
-from coalforge.pipeline.stages.summarise import summarise
 
-job.main(summarise)
+job.main("summarise")

@@ -1,4 +1,3 @@
 from coalforge.pipeline import job
-from coalforge.pipeline.stages.train import train
 
-job.main(train)
+job.main("train")

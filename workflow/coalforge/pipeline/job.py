@@ -1,5 +1,8 @@
 """Running one stage: its frozen settings, its log, and an output that appears whole or not at all."""
 
+import atexit
+import gc
+import importlib
 import logging
 import resource
 import socket
@@ -89,12 +92,22 @@ def run(stage: Callable[[Job], None], target: Path) -> None:
             files.write_json(job.log_path.with_suffix(".json"), usage)
 
 
-def main(stage: Callable[[Job], None]) -> None:
+def find_stage(name: str) -> Callable[[Job], None]:
+    return getattr(importlib.import_module(f"coalforge.pipeline.stages.{name}"), name)
+
+
+def main(stage: str) -> None:
     """What a rule's script does. Its one argument is the target."""
     target = Path(sys.argv[1])
     lock.end_with_owner()
+    # Importing torch and numba makes millions of lasting objects, which the collector would scan again and again.
+    gc.disable()
+    function = find_stage(stage)
+    gc.freeze()
+    gc.enable()
+    atexit.register(gc.freeze)
     try:
-        run(stage, target)
+        run(function, target)
     except (InputError, OSError) as error:
         problem = f"{target} could not be written: {error}" if isinstance(error, OSError) else error
         sys.exit(f"\nerror: {problem}\nlog: {Job(target, target).log_path}\n")
