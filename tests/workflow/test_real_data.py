@@ -19,10 +19,10 @@ def test_recombination_rates_in_african_genomes_follow_the_published_map(outside
         "simulator": {
             "class_name": "MutRecRate",
             "sequence_length": 100_000,
-            "pop_size": 20_000,
-            "recombination_rate": {"log_uniform": [3e-10, 6e-8]},
-            # The file lacks 50 kb of one window. Under a prior that stops at 4e-9, that window is `no_data`.
-            "mutation_rate": {"log_uniform": [1e-9, 3e-8]},
+            "pop_size": 10_000,
+            "recombination_rate": {"log_uniform": [5e-10, 1e-7]},
+            # The file lacks 50 kb of one window. That window is `no_data` unless the prior allows such gaps.
+            "mutation_rate": {"log_uniform": [1e-9, 1e-7]},
         },
         "processor": {"class_name": "tskit_windowed_sfs_plus_ld", "polarised": False},
         "dataset": {"n_simulations": 3500},

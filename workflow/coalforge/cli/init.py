@@ -15,5 +15,8 @@ def run(arguments: argparse.Namespace) -> None:
     from coalforge.pipeline.bundle import copy_examples
 
     copied, kept = copy_examples(arguments.folder)
-    print(f"Copied {copied} files to {arguments.folder}" + (f", and left {kept} that were there." if kept else "."))
+    print(
+        f"Copied {copied} files to {arguments.folder.absolute()}"
+        + (f", and left {kept} that were there." if kept else ".")
+    )
     print("In that folder, start with: coalforge run config/config.yaml")
