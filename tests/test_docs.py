@@ -44,7 +44,7 @@ def test_links_paths_and_commands_exist(page):
         assert (REPOSITORY / path).exists(), path
     for line in re.findall(r"^(?:\.venv/bin/)?coalforge (.*)", text.replace("\\\n", " "), re.MULTILINE):
         if not re.search(r"\b(is|has|reads|takes)\b", line.partition("#")[0]):
-            arguments, rest = cli._parser().parse_known_args(shlex.split(line, comments=True))
+            arguments, rest = cli._parser().parse_known_args(shlex.split(line.partition("&&")[0], comments=True))
             assert not rest or "snakemake_flags" in arguments, line
 
 

@@ -1,5 +1,5 @@
 # Sweeps in 108 Yoruba, under Flex-sweep's default priors and the Relate history.
-# It takes about 19 CPU minutes. Raise n_simulations for a better model: only the new loci are simulated.
+# It takes about 19 CPU minutes. Raise n_simulations for finer false-positive rates: only the new loci are simulated.
 name: human_yri
 task: sweeps
 
