@@ -198,6 +198,14 @@ class Genome:
         return masks.NOTHING if intervals is None else intervals
 
 
+def pack_genome(settings: GenomeSettings, selection: Selection, needs: Needs, folder: Path) -> Genome:
+    """Pack every file of `settings` into `folder`, which must last as long as the result is used."""
+    packed = [folder / f"{i}.chunk" for i in range(len(settings.vcf))]
+    for vcf, out in zip(settings.vcf, packed, strict=True):
+        pack.pack_vcf(settings, selection, needs, vcf, out)
+    return Genome(settings, packed)
+
+
 @contextmanager
 def open_genome(
     settings: GenomeSettings,
@@ -209,9 +217,6 @@ def open_genome(
     """Check the files and pack them into a temporary folder, for work outside the workflow."""
     selection = check_genome(settings, sampling, needs, seed, observation)
     with tempfile.TemporaryDirectory(prefix="coalforge-genome-") as folder:
-        packed = [Path(folder, f"{i}.chunk") for i in range(len(settings.vcf))]
-        for vcf, out in zip(settings.vcf, packed, strict=True):
-            pack.pack_vcf(settings, selection, needs, vcf, out)
-        genome = Genome(settings, packed)
+        genome = pack_genome(settings, selection, needs, Path(folder))
         genome.log_summary()
         yield genome

@@ -16,8 +16,7 @@ from coalforge.core.errors import InputError
 from coalforge.core.plugins import using
 from coalforge.datasets.chunks import write_chunk
 from coalforge.datasets.observation import Observation
-from coalforge.genomes.genome import Genome
-from coalforge.genomes.pack import pack_vcf
+from coalforge.genomes.genome import pack_genome
 from coalforge.genomes.settings import GenomeSettings
 from coalforge.pipeline import vcf
 from coalforge.pipeline.deliver import deliver, require_free
@@ -79,11 +78,7 @@ class Model:
         observation = Observation.model_construct(**card.observation)  # its mask need not be on this machine
         selection = vcf.check_vcf(settings, needs, processor, card.sampling, observation, card.seed)
         task.check_prediction(card, processor, settings, selection)
-        packed = [folder.with_name(f"{i}.chunk") for i in range(len(settings.vcf))]
-        for path, chunk in zip(settings.vcf, packed, strict=True):
-            pack_vcf(settings, selection, needs, path, chunk)
-        genome, extracted = Genome(settings, packed), folder.with_name("windows.chunk")
-        genome.log_summary()
+        genome, extracted = pack_genome(settings, selection, needs, folder.parent), folder.with_name("windows.chunk")
         extractor = vcf.Extractor(genome, task, processor, card.snp_rule, settings)
         write_chunk(extracted, extractor.records(extractor.windows(card.sampling)))
         predict_into(folder, self._estimator, self._reference, Extracted(genome, [extracted], card.extremes), settings)

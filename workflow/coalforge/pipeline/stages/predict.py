@@ -13,6 +13,5 @@ def predict(job: Job) -> None:
     estimator = restore(job.store.result("models", settings["model"]))
     prediction = tasks.get(estimator.card.task).prediction_settings.parse(settings["prediction"])
     windows = open_windows(job.graph, settings["windows"], estimator.card.extremes)
-    windows.genome.log_summary()
     reference = Reference.load(job.store.result("references", settings["reference"]))
     predict_into(job.output, estimator, reference, windows, prediction)
