@@ -4,7 +4,7 @@ from pathlib import Path
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coalforge.pipeline.chunking import Chunks, chunk_range, default_size
+from coalforge.pipeline.chunking import Chunks, chunk_range, default_size, n_window_chunks
 
 ranges = st.tuples(st.integers(0, 60), st.integers(1, 25)).map(lambda pair: (pair[0], sum(pair)))
 
@@ -27,3 +27,7 @@ def test_the_default_chunk_keeps_every_core_busy_and_the_plan_small():
     assert default_size(1000, 10_000_000, local_cores=2) == 167
     assert default_size(1_000_000, 10_000_000, local_cores=None) == 1000
     assert default_size(3, 10**10, local_cores=64) == 1
+
+
+def test_shares_of_windows_grow_with_the_root_of_the_vcf():
+    assert [n_window_chunks(size) for size in (1, 10**6, 10**8, 10**10, 10**12)] == [1, 1, 10, 100, 200]

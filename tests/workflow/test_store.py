@@ -1,5 +1,6 @@
 """What is made again, and what is not, through real Snakemake."""
 
+import gzip
 import json
 import shutil
 
@@ -140,3 +141,16 @@ def test_a_dry_run_and_the_graph_write_no_results(tmp_path):
 def test_a_fault_stops_the_run_before_any_job(tmp_path, changes, cause):
     assert cause in run_snakemake(tiny(**changes), tmp_path, succeeds=False)
     assert not (tmp_path / "results").exists()
+
+
+def test_only_the_first_share_of_windows_delays_training_and_the_shares_change_nothing(tmp_path):
+    (tmp_path / "larger.vcf").write_bytes(gzip.decompress(VCF.read_bytes()))
+    run_snakemake(CONFIG | {"prediction": CONFIG["prediction"] | {"vcf": "larger.vcf"}}, tmp_path, "--cores", "1")
+    logs = sorted(tmp_path.glob("results/store/*/*/logs/*.json"), key=lambda path: path.stat().st_mtime_ns)
+    order = [f"{path.parts[-4]} {path.stem}" for path in logs]
+    assert order[:2] == ["genotypes 0", "windows 0"]
+    assert order.index("models result") < min(order.index("windows 1"), order.index("references result"))
+
+    shared = (tmp_path / "results/tiny/predictions.tsv").read_text()
+    assert (run_in_process(CONFIG, tmp_path) / "predictions.tsv").read_text() == shared
+    assert sorted(len(list(key.glob("*.chunk"))) for key in tmp_path.glob("results/store/windows/*")) == [1, 2]

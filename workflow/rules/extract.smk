@@ -21,7 +21,7 @@ EXTRACT = RUN.stage("extract", "windows", "{chunk}.chunk")
 
 
 rule extract:
-    """Turn one share of the VCF's windows into features."""
+    """Turn one share of the VCF's windows into features. The first shows faults early; the others fill idle cores."""
     input:
         ancient(EXTRACT.inputs),
     output:
@@ -30,7 +30,7 @@ rule extract:
         EXTRACT.log,
     conda:
         ENVIRONMENT
-    priority: 1
+    priority: lambda wildcards: 1 if wildcards.chunk == "0" else -1
     resources:
         mem_mb=EXTRACT.mem_mb,
         runtime=EXTRACT.runtime,

@@ -2,7 +2,7 @@ SUMMARISE = RUN.stage("summarise", "references", "result")
 
 
 rule summarise:
-    """Summarise a sample of the simulations, for real data to be held against."""
+    """Summarise a sample of the simulations, for real data to be held against. Training does not wait for it."""
     input:
         ancient(SUMMARISE.inputs),
     output:
@@ -11,6 +11,7 @@ rule summarise:
         SUMMARISE.log,
     conda:
         ENVIRONMENT
+    priority: -1
     resources:
         mem_mb=SUMMARISE.mem_mb,
         runtime=SUMMARISE.runtime,

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from coalforge.core import seeds
 
 MAX_CHUNKS = 1000
+MAX_WINDOW_CHUNKS = 200
 # A few minutes of msprime at human-like rates.
 BASES_IN_A_CHUNK = 2_000_000_000
 
@@ -28,6 +29,11 @@ def default_size(n_simulations: int, sequence_length: int, local_cores: int | No
         # Whole rounds of jobs, so that no core is idle at the end.
         size = math.ceil(n_simulations / (local_cores * math.ceil(n_simulations / max(size * local_cores, 1))))
     return max(size, math.ceil(n_simulations / MAX_CHUNKS))
+
+
+def n_window_chunks(vcf_bytes: int) -> int:
+    """Each job costs its start, and the last keeps all else waiting. The sum of the two is least at a square root."""
+    return min(MAX_WINDOW_CHUNKS, math.ceil(math.sqrt(vcf_bytes / 1e6)))
 
 
 def chunk_range(path: Path) -> tuple[int, int]:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,9 +17,6 @@ from coalforge.pipeline.graph import Graph
 from coalforge.pipeline.vcf import check_vcf
 from coalforge.simulators import BaseSimulator, Scenario
 from coalforge.tasks.card import Card
-
-VCF_BYTES_IN_A_CHUNK = 20_000_000
-MAX_VCF_CHUNKS = 200
 
 
 @dataclass(frozen=True)
@@ -105,7 +101,7 @@ class Planner:
             "prediction": {k: v for k, v in plain(prediction).items() if k not in prediction.after_extraction},
             "sampling": dataclasses.asdict(experiment.sampling),
             "snp_rule": experiment.simulator.snp_rule,
-            "n_chunks": min(MAX_VCF_CHUNKS, math.ceil(size / VCF_BYTES_IN_A_CHUNK)),
+            "n_chunks": chunking.n_window_chunks(size),
         }
         return self._add("windows", settings | self._processing())
 

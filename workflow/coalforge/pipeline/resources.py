@@ -38,7 +38,7 @@ def runtime(store: Store, target: Path, attempt: int) -> int:
     elif kind == "windows":
         seconds += 3600
     elif kind == "predictions":
-        seconds += 1200 * store.settings("windows", settings["windows"])["n_chunks"]
+        seconds += 1200 + sum(Path(vcf).stat().st_size for vcf in settings["prediction"]["vcf"]) / 2e4
     return min(MAX_MINUTES, math.ceil(seconds / 60)) * 3 ** (attempt - 1)
 
 
