@@ -86,6 +86,20 @@ def test_a_vcf_is_scored_against_itself(genome, tmp_path):
     np.testing.assert_allclose(found["pi_20000_10000"][2:10], ((pi - pi.mean()) / pi.std())[2:10], rtol=1e-4)
 
 
+def test_vcfs_are_read_at_once_to_the_same_table_and_the_same_errors(genome, tmp_path):
+    h = genome[0]
+    write_vcf(tmp_path / "a.vcf", {"1": h.window(30_000, 150_000)})
+    alone = coalforge.summary_statistics(tmp_path, vcf=True, **GRID)
+    assert alone["chrom"].tolist() == ["1"] * 9 + ["2"] * 12
+    pd.testing.assert_frame_equal(coalforge.summary_statistics(tmp_path, vcf=True, nthreads=2, **GRID), alone)
+
+    # The fault lies beyond the records that are checked before the files are read.
+    late = write_vcf(tmp_path / "z.vcf", {"3": Haplotypes(np.tile(h.genotypes, (30, 1)), np.arange(30 * h.n_sites))})
+    late.write_text("0/1".join(late.read_text().rsplit("0|1", 1)))
+    with pytest.raises(InputError, match=r"(?s)z\.vcf, 3:\d+: .* is an unphased heterozygote.*ihs"):
+        coalforge.summary_statistics(tmp_path, vcf=True, nthreads=2, **GRID)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

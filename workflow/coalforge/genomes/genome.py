@@ -201,12 +201,24 @@ class Genome:
 
 
 def pack_genome(
-    settings: GenomeSettings, selection: Selection, needs: Needs, folder: Path, enough: int | None = None
+    settings: GenomeSettings,
+    selection: Selection,
+    needs: Needs,
+    folder: Path,
+    enough: int | None = None,
+    n_workers: int = 1,
 ) -> Genome:
-    """Pack each file of `settings`, or about its first `enough` records, into `folder`, which the result reads."""
-    packed = [folder / f"{i}.chunk" for i in range(len(settings.vcf))]
-    for vcf, out in zip(settings.vcf, packed, strict=True):
-        pack.pack_vcf(settings, selection, needs, vcf, out, enough)
+    """Pack each file of `settings`, or about its first `enough` records, into `folder`, which the result reads.
+
+    Workers are processes, as cyvcf2 holds the interpreter. Each takes a whole file.
+    """
+    import joblib
+
+    packed = [folder.absolute() / f"{i}.chunk" for i in range(len(settings.vcf))]
+    joblib.Parallel(min(n_workers, len(packed)))(
+        joblib.delayed(pack.pack_vcf)(settings, selection, needs, vcf, out, enough)
+        for vcf, out in zip(settings.vcf, packed, strict=True)
+    )
     return Genome(settings, packed)
 
 
@@ -217,10 +229,11 @@ def open_genome(
     needs: Needs,
     seed: int,
     observation: Observation | None = None,
+    n_workers: int = 1,
 ) -> Iterator[Genome]:
     """Check the files and pack them into a temporary folder, for work outside the workflow."""
     selection = check_genome(settings, sampling, needs, seed, observation)
     with tempfile.TemporaryDirectory(prefix="coalforge-genome-") as folder:
-        genome = pack_genome(settings, selection, needs, Path(folder))
+        genome = pack_genome(settings, selection, needs, Path(folder), n_workers=n_workers)
         genome.log_summary()
         yield genome

@@ -40,8 +40,11 @@ class UnmetNeed(InputError):
     """The data lack phase or ancestral alleles. A caller who knows the features can say which work without."""
 
     def __init__(self, problem: str, remedy: str, phased: bool = True, polarised: bool = True):
-        super().__init__(f"{problem}. {remedy}")
+        super().__init__(problem, remedy)  # so that it can be pickled, and come back from a worker
         self.problem, self.phased, self.polarised = problem, phased, polarised
+
+    def __str__(self) -> str:
+        return ". ".join(self.args)
 
 
 @contextmanager

@@ -58,6 +58,7 @@ def summary_statistics(
         path: a folder of tree sequences or of ms or discoal output; with `vcf`, a file, a list or a folder.
         stats: by default, the set `default` and `delta_ihh`.
         step_vcf: bases between the starts of a VCF's loci.
+        nthreads: threads that share the loci. As many VCFs are read at once, so one file is read by one.
         normalise: false gives raw values, and NaN where one is undefined.
         genome: for a VCF, `population_map`, `population`, `ancestral`, `accessible` and `min_snps_per_window`.
     """
@@ -69,7 +70,8 @@ def summary_statistics(
         genome["recombination_map"] = recombination_map
     with ExitStack() as stack:
         if vcf:
-            share, n_loci = _vcf_loci(stack, processor, GenomeSettings.parse({"vcf": path, "step": step_vcf, **genome}))
+            settings = GenomeSettings.parse({"vcf": path, "step": step_vcf, **genome})
+            share, n_loci = _vcf_loci(stack, processor, settings, int(nthreads))
         elif genome:
             raise InputError(f"{', '.join(genome)}: only VCFs take this. Pass vcf=True, or leave it out")
         else:
@@ -78,10 +80,12 @@ def summary_statistics(
         return _table(processor, _compute(share, n_loci, min(nthreads, n_loci), folder), normalise, vcf)
 
 
-def _vcf_loci(stack: ExitStack, processor: sweep_statistics, settings: GenomeSettings) -> tuple[Share, int]:
+def _vcf_loci(
+    stack: ExitStack, processor: sweep_statistics, settings: GenomeSettings, n_workers: int
+) -> tuple[Share, int]:
     processor._check_genetic_map(settings.recombination_map is not None)
     with naming_alternatives(processor._require):
-        genome = stack.enter_context(open_genome(settings, None, processor._needs(), seed=0))
+        genome = stack.enter_context(open_genome(settings, None, processor._needs(), seed=0, n_workers=n_workers))
     assert processor.locus_length and settings.step
     loci = genome.windows(processor.locus_length, settings.step)
     if loci.empty:
