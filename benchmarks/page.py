@@ -38,7 +38,8 @@ def ratios(results: Sequence[Ratio | str]) -> str:
 def _row(ratio: Ratio) -> list[str]:
     if ratio.times_faster is not None:
         found = ratio.theirs / ratio.ours
-        met, words, target = found >= ratio.times_faster, "times as fast", f"{ratio.times_faster:g}"
+        met, words = found >= ratio.times_faster, "times as fast"
+        target = f"{ratio.times_faster:g}" if ratio.times_faster else ""
     else:
         found = ratio.ours / ratio.theirs
         met, words = ratio.at_most is None or found <= ratio.at_most, "times as long"

@@ -17,7 +17,7 @@ _REPORTER = (
 
 
 class Ratio(NamedTuple):
-    """Our seconds and those of the work beside it. Give the target as `times_faster` or as `at_most` so long."""
+    """Our seconds and those of the work beside it. The target is `times_faster` (0 for none) or `at_most` so long."""
 
     work: str
     beside: str
