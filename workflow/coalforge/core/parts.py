@@ -104,8 +104,6 @@ def _like(value: Any, default: Any) -> Any:
 
 def plain(value: Any) -> Any:
     """`value` in the types of JSON, except that paths stay paths. Equal numbers get one spelling."""
-    if type(value) is str or (type(value) is float and 0 < value % 1 < 1):  # most labels of a simulation
-        return value
     if isinstance(value, Part | Prior):
         return plain(value.as_config())
     if isinstance(value, Settings):

@@ -94,7 +94,9 @@ class Haplotypes:
         alleles, missing, usable = genealogy.decode(ts, order)
         empty = cls(np.empty((0, len(order))), [], ts.sequence_length, populations=populations, ploidy=ploidy)
         positions = _whole_if_possible(ts.sites_position[usable])
-        return empty.replace(alleles=alleles[usable], missing=missing[usable], positions=positions)
+        return empty.replace(
+            alleles=alleles.compress(usable, axis=0), missing=missing.compress(usable, axis=0), positions=positions
+        )
 
     @classmethod
     def from_vcf(cls, path: str | os.PathLike, region: str | None = None, **options: Any) -> "Haplotypes":
@@ -263,7 +265,7 @@ def bases_before(intervals: np.ndarray, positions: Any) -> np.ndarray:
 
 
 def _whole_if_possible(positions: np.ndarray) -> np.ndarray:
-    return positions.astype(np.int64 if (positions % 1 == 0).all() else np.float64)
+    return positions.astype(np.int64 if (np.floor(positions) == positions).all() else np.float64)
 
 
 def _optional(values: Any, dtype: type) -> np.ndarray | None:

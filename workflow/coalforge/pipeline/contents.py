@@ -1,4 +1,4 @@
-"""The list of our files in a folder of results. The user's own files there are never touched."""
+"""The list of our files in a folder of results. The user's own files there stay, unless one has a result's name."""
 
 from collections.abc import Iterable
 from pathlib import Path

@@ -46,20 +46,29 @@ def single_moments(values: np.ndarray) -> np.ndarray:
     return np.stack([defined, np.where(defined, values, 0), np.zeros(values.shape)])
 
 
+@kernel
+def _merge(total: np.ndarray, moments: np.ndarray) -> None:
+    """Add `moments` to `total`, as Chan, Golub and LeVeque (1979) do. Both are 3 x cells."""
+    for i in range(total.shape[1]):
+        shift, share = moments[1, i] - total[1, i], moments[0, i] / max(total[0, i] + moments[0, i], 1)
+        total[2, i] = total[2, i] + moments[2, i] + shift * shift * share * total[0, i]
+        total[1, i] += shift * share
+        total[0, i] += moments[0, i]
+
+
 class Moments:
-    """Running moments of an array of cells, merged as by Chan, Golub and LeVeque (1979)."""
+    """The running count, mean and squared deviations of each of an array of cells."""
 
     def __init__(self) -> None:
-        self.count = self.mean = self.squares = np.zeros(())
+        self._total: np.ndarray = np.zeros(3)
 
     def add(self, moments: np.ndarray) -> None:
-        count, mean, squares = moments.astype(np.float64)
-        shift, share = mean - self.mean, count / np.maximum(self.count + count, 1)
-        self.squares = self.squares + squares + shift * shift * share * self.count
-        self.mean = self.mean + shift * share
-        self.count = self.count + count
+        if self._total.ndim == 1:
+            self._total = np.zeros(moments.shape)
+        _merge(self._total.reshape(3, -1), moments.astype(np.float64).reshape(3, self._total[0].size))
 
     def table(self) -> np.ndarray:
         """The means and the deviations. Both are NaN for fewer than 2 values, or no spread beyond rounding."""
-        deviation = np.sqrt(ratio(self.squares, self.count - 1))
-        return np.where(deviation > 1e-9 * np.abs(self.mean), [self.mean, deviation], np.nan)
+        count, mean, squares = self._total
+        deviation = np.sqrt(ratio(squares, count - 1))
+        return np.where(deviation > 1e-9 * np.abs(mean), [mean, deviation], np.nan)

@@ -1,5 +1,6 @@
 """The site frequency spectrum of one or more populations."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,7 +16,6 @@ def joint_spectrum(h: Haplotypes, groups: Sequence[np.ndarray], edges: np.ndarra
     """
     sizes = np.array([len(group) for group in groups])
     counts = np.array([h.derived_counts(group) for group in groups])
-    total = counts.sum(axis=0)
     if not polarised:
         excess = np.cumsum(2 * counts - sizes[:, None], axis=0)
         verdict = np.zeros(h.n_sites, np.int64)
@@ -23,6 +23,9 @@ def joint_spectrum(h: Haplotypes, groups: Sequence[np.ndarray], edges: np.ndarra
             verdict = np.where(row != 0, row, verdict)
         counts = np.where(verdict > 0, sizes[:, None] - counts, counts)
     shape = (len(edges) - 1, *(sizes + 1))
-    cells = np.ravel_multi_index((np.searchsorted(edges, h.positions, side="right") - 1, *counts), shape)
-    varies = (total > 0) & (total < sizes.sum())
-    return np.bincount(cells[varies], minlength=np.prod(shape)).reshape(shape).astype(np.float64)
+    cells = np.repeat(np.arange(shape[0]), np.diff(np.searchsorted(h.positions, edges)))
+    for size, own in zip(sizes, counts, strict=True):
+        cells = cells * (size + 1) + own
+    spectrum = np.bincount(cells, minlength=math.prod(shape)).reshape(shape[0], -1)
+    spectrum[:, [0, -1]] = 0
+    return spectrum.reshape(shape).astype(np.float64)

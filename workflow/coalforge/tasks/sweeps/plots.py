@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
-from scipy import stats
+from scipy import special
 
 from coalforge.report.figures import BLUE, GREY, ORANGE, WIDTH, GenomeAxis, panels, text
 from coalforge.tasks.sweeps import scores
@@ -78,7 +78,8 @@ def _calibration(axes: Axes, test: pd.DataFrame) -> None:
     bins = test.groupby(pd.cut(test["p_sweep"], PROBABILITY_EDGES, include_lowest=True), observed=True)
     n, sweeps, predicted = bins.size(), bins["sweep"].sum(), bins["p_sweep"].mean()
     axes.plot([0, 1], [0, 1], color=GREY, linestyle=":")
-    axes.vlines(predicted, *stats.beta.interval(0.95, sweeps + 0.5, n - sweeps + 0.5), color=BLUE, linewidth=1)
+    jeffreys = [special.betaincinv(sweeps + 0.5, n - sweeps + 0.5, level) for level in (0.025, 0.975)]
+    axes.vlines(predicted, *jeffreys, color=BLUE, linewidth=1)
     axes.plot(predicted, sweeps / n, "o", color=BLUE, markersize=4)
     axes.set(xlabel="p_sweep", ylabel="share that are sweeps")
 
