@@ -20,7 +20,7 @@ python3.12 -m venv flexsweep && flexsweep/bin/pip install flexsweep==2.0 keras==
 python -m benchmarks --flexsweep flexsweep/bin/python
 ```
 
-It takes about 40 minutes, and needs bgzip and tabix."""
+It takes about 40 minutes, and needs Linux, bgzip and tabix."""
 FLOOR = "A job inherits the peak memory of Snakemake, which starts it, so no lower peak shows."
 
 

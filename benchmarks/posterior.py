@@ -1,19 +1,25 @@
 """The experiment infers a change of size in *Arabidopsis* from the spectrum, with 5,500 simulations of 100 kb. Each
 job's start is counted. The bare calls are the time inside `sim_ancestry` and `sim_mutations` for the very same
-simulations, half of them made before the run and half after."""
+simulations, with no provenance. They get the jobs' settings of the allocator, without which they can take half as
+long again. They share one core with the run, so that a slow spell of the machine hits both alike."""
 
-from collections.abc import Iterable, Iterator
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import msprime
+import numpy as np
 
 from benchmarks import experiments
 from benchmarks.timing import Ratio, best_of, cpu_seconds
 from coalforge import processors, simulators
 from coalforge.core import seeds
+from coalforge.pipeline.launch import JOB_ENVIRONMENT
 
 TITLE = "Posteriors"
 N_SIMULATIONS = 5500
@@ -29,9 +35,13 @@ CONFIG: dict[str, Any] = {
 
 
 def measure(folder: Path, flexsweep: Path | None) -> Iterator[Ratio]:
-    bare = _bare_seconds(range(0, N_SIMULATIONS, 2))
-    results, whole = experiments.run(CONFIG, folder, cores=1)
-    bare += _bare_seconds(range(1, N_SIMULATIONS, 2))
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(cores)])
+    command = ["env", *JOB_ENVIRONMENT, sys.executable, "-m", __name__]
+    with subprocess.Popen(command, cwd=experiments.REPOSITORY, stdout=subprocess.PIPE) as beside:
+        results, whole = experiments.run(CONFIG, folder, cores=1)
+        bare = float(beside.communicate()[0])
+    os.sched_setaffinity(0, cores)
     stages = experiments.read(results, "run")["stages"]
     data = stages["simulate"]["cpu_seconds"] + stages["preprocess"]["cpu_seconds"]
     yield Ratio("simulate and preprocess stages of a posterior", "the bare msprime calls", data, bare, at_most=1.25)
@@ -44,19 +54,19 @@ def measure(folder: Path, flexsweep: Path | None) -> Iterator[Ratio]:
     yield Ratio("`tskit_windowed_sfs_plus_ld` on 10 Mb of 20 haplotypes", "`ts.genotype_matrix()`", ours, decoding)
 
 
-def _bare_seconds(numbers: Iterable[int]) -> float:
-    spent = []
+def _bare_seconds() -> Iterator[float]:
+    simulator: Any = simulators.build(CONFIG["simulator"])
+    for number in range(N_SIMULATIONS):
+        rng = np.random.default_rng(seeds.derive(1, "simulation", simulator.identity("AraTha_2epoch", number)))
+        values = simulator.draw(rng)
+        ancestry = {name: values[name] for name in ("samples", "sequence_length", "recombination_rate")}
+        ancestry |= {"demography": simulator.build_demography(values), "random_seed": seeds.msprime_seed(rng)}
+        mutations = {"rate": values["mutation_rate"], "random_seed": seeds.msprime_seed(rng)}
+        start = time.process_time()
+        ts = msprime.sim_ancestry(**ancestry, record_provenance=False)
+        ts = msprime.sim_mutations(ts, **mutations, record_provenance=False)
+        yield time.process_time() - start
 
-    def timed(function: Any) -> Any:
-        def call(*arguments: Any, **keywords: Any) -> Any:
-            results = []
-            spent.append(cpu_seconds(lambda: results.append(function(*arguments, **keywords))))
-            return results[0]
 
-        return mock.patch.object(msprime, function.__name__, call)
-
-    simulator = simulators.build(CONFIG["simulator"])
-    with timed(msprime.sim_ancestry), timed(msprime.sim_mutations):
-        for number in numbers:
-            simulator.run(number, seeds.derive(1, "simulation", simulator.identity("AraTha_2epoch", number)))
-    return sum(spent)
+if __name__ == "__main__":
+    print(sum(_bare_seconds()))
