@@ -163,7 +163,7 @@ class Haplotypes:
     def longest_gap(self) -> int:
         """The most accessible bases between two neighbouring sites, or between a site and an end."""
         edges = np.concatenate([[0], self.positions, [self.sequence_length]])
-        return int(np.diff(self.accessible_before(edges)).max())
+        return int(np.diff(edges if self.accessible is None else self.accessible_before(edges)).max())
 
     def replace(self, **attributes: Any) -> Self:
         """A copy with other values of these attributes, which are not checked."""

@@ -1,5 +1,6 @@
 """What the models that msprime simulates have in common."""
 
+import functools
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -21,8 +22,19 @@ def coalesce(samples: Any, mutation_rate: float, rng: np.random.Generator, **anc
     """msprime's ancestry, with these arguments, and then its mutations. Each has a seed of its own."""
     import msprime
 
+    if isinstance(rate := ancestry.get("recombination_rate"), float):
+        ancestry["recombination_rate"] = _uniform_map(ancestry["sequence_length"], rate)
     ts = msprime.sim_ancestry(samples, random_seed=seeds.msprime_seed(rng), record_provenance=False, **ancestry)
-    return msprime.sim_mutations(ts, rate=mutation_rate, random_seed=seeds.msprime_seed(rng), record_provenance=False)
+    mutation_map = _uniform_map(ts.sequence_length, mutation_rate)
+    return msprime.sim_mutations(ts, rate=mutation_map, random_seed=seeds.msprime_seed(rng), record_provenance=False)
+
+
+@functools.lru_cache(maxsize=2)
+def _uniform_map(length: float, rate: float) -> "msprime.RateMap":
+    """What msprime would make of a number in every call, at a cost that short simulations notice."""
+    import msprime
+
+    return msprime.RateMap.uniform(length, rate)
 
 
 def one_population(name: str, starts: Sequence[float], sizes: Sequence[float]) -> "msprime.Demography":
