@@ -34,3 +34,4 @@ def test_recombination_rates_in_african_genomes_follow_the_published_map(outside
     correlation = spearmanr(rates, table["recombination_rate_median"]).statistic
     print(f"Spearman correlation: {correlation:.3f}")
     assert correlation >= 0.75
+    assert table.set_index("start").loc[108_300_000, "fit_p"] < 0.002

@@ -1,7 +1,7 @@
 """How sparse the simulations get. Lost data looks like a sweep or a low mutation rate, so it is not predicted."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from coalforge.haplotypes import Haplotypes
 
@@ -13,6 +13,18 @@ def measure(h: Haplotypes) -> dict[str, Any]:
     """The labels that every region gets, simulated or real."""
     accessible = float(h.accessible_before(h.sequence_length)) / h.sequence_length
     return {"n_snps": h.n_sites, "longest_gap": h.longest_gap(), "accessible": accessible}
+
+
+class Gap(NamedTuple):
+    """A region's longest gap, as a share of its accessible bases, and in mean spacings of its SNPs."""
+
+    share: float
+    spacings: float
+
+    @classmethod
+    def of(cls, measured: dict[str, Any], length: int) -> Self:
+        share = measured["longest_gap"] / max(measured["accessible"] * length, 1)
+        return cls(share, share * (measured["n_snps"] + 1))
 
 
 @dataclass

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from coalforge.core import files
+from coalforge.datasets.extremes import Gap
 from coalforge.genomes.windows import covered_bases
 from coalforge.tasks.card import Card
 from coalforge.tasks.windows import Extracted, Window
@@ -29,6 +30,7 @@ class Fit:
     def __init__(self, reference: Reference, windows: Extracted, card: Card):
         places, self.summaries = _summarised(windows)
         fit_p = reference.fit_p(self.summaries)
+        fit_p[reference.has_hole(places[list(Gap._fields)].to_numpy(float))] = 1 / (1 + len(reference.summaries))
         n_independent = covered_bases(places) / (places["end"] - places["start"]).max() if len(places) else 0
         self.verdict = judge(reference, self.summaries, n_independent, fit_p)
         # Lost sites pass for a lower mutation rate, which no summary can tell from the real thing.
@@ -52,11 +54,12 @@ class Fit:
 
 
 def _summarised(windows: Extracted) -> tuple[pd.DataFrame, np.ndarray]:
-    """The `chrom`, `start` and `end` of the windows that can be predicted, sorted, and their summaries."""
+    """The `chrom`, `start`, `end` and `Gap` of the windows that can be predicted, sorted, and their summaries."""
     places, values = [], array("d")
     for labels in windows.labels():
         if labels["status"] == "ok":
-            places.append((labels["chrom"], labels["start"], labels["end"]))
+            chrom, start, end = labels["chrom"], labels["start"], labels["end"]
+            places.append((chrom, start, end, *Gap.of(labels, end - start)))
             values.extend(labels["summaries"])
-    table = pd.DataFrame(places, columns=["chrom", "start", "end"]).sort_values(["chrom", "start"])
+    table = pd.DataFrame(places, columns=["chrom", "start", "end", *Gap._fields]).sort_values(["chrom", "start"])
     return table, np.reshape(values, (-1, len(SUMMARIES)))[table.index]

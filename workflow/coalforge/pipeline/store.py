@@ -17,7 +17,7 @@ CODE_VERSIONS = {
     "simulations": 1,
     "features": 1,
     "arrays": 1,
-    "references": 1,
+    "references": 2,
     "genotypes": 1,
     "windows": 2,
     "models": 1,
