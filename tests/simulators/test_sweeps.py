@@ -7,6 +7,7 @@ import stdpopsim
 
 from coalforge import Haplotypes, simulators
 from coalforge.core.errors import InputError
+from coalforge.simulators import sweep_phase
 from coalforge.simulators.size_history import SizeHistory
 from coalforge.simulators.sweep_trajectory import STEP, draw_trajectory
 from coalforge.simulators.sweeps import Sweeps
@@ -73,6 +74,14 @@ def test_the_time_since_a_very_old_sweep_is_the_neutral_coalescent():
     loci = [simulator.run(number, number).data for number in range(300)]
     summaries = np.array([[ts.num_trees, ts.diversity(mode="branch"), ts.Tajimas_D(mode="branch")] for ts in loci])
     assert means_agree(summaries[1::2], summaries[::2])
+
+
+@pytest.mark.parametrize("edges_at_once", [1, 300])
+def test_simplifying_on_the_way_changes_no_locus(monkeypatch, edges_at_once):
+    simulator = Sweeps(SMALL | {"demography": 100, "sweep_fraction": 1, "s": 0.1, "recombination_rate": 1e-5})
+    in_one_go = [simulator(seed)[0] for seed in range(12)]
+    monkeypatch.setattr(sweep_phase, "_EDGES_AT_ONCE", edges_at_once)
+    assert [simulator(seed)[0] for seed in range(12)] == in_one_go
 
 
 def test_classes_alternate_and_labels_name_the_kind_of_sweep():

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 # Generations between the mergers that join the last carriers at the origin.
 _INSTANT = 1e-6
+# An old allele can take tens of millions of edges, few of which outlast simplifying. This bounds the memory.
+_EDGES_AT_ONCE = 500_000
 
 
 def add_sweep_phase(
@@ -29,36 +31,57 @@ def add_sweep_phase(
     rng: np.random.Generator,
 ) -> None:
     """Add to `tables`, which hold only samples, their ancestry as far as the origin. msprime can go on from there."""
-    n_samples, steps_since = len(tables.nodes), round(age / STEP)
+    steps_since = round(age / STEP)
     frequencies = np.concatenate([np.zeros(steps_since), trajectory])
     copies = 2 * history.at(STEP * (np.arange(len(frequencies)) + 0.5))
     length = int(tables.sequence_length)
-    times, edges = _ancestry(n_samples, length, site, float(recombination_rate), frequencies, copies, steps_since, rng)
-    new = times[n_samples:]
-    tables.nodes.append_columns(flags=np.zeros(len(new), np.uint32), time=new, population=np.zeros(len(new), np.int32))
-    left, right, parent, child = edges.T
-    tables.edges.set_columns(left=left, right=right, parent=parent.astype(np.int32), child=child.astype(np.int32))
-    tables.simplify(keep_input_roots=True, record_provenance=False)
+    locus = (length, site, float(recombination_rate))
+    lineages = np.array([(node, 0, length) for node in range(len(tables.nodes))])
+    progress = (0, len(lineages), rng.standard_exponential())
+    while True:
+        times, edges, lineages, progress = _ancestry(
+            tables.nodes.time, lineages, progress, locus, frequencies, copies, steps_since, _EDGES_AT_ONCE, rng
+        )
+        lineages[:, 0] = _add_simplified(tables, times[len(tables.nodes) :], edges)[lineages[:, 0]]
+        if progress[0] == len(frequencies):
+            return
+
+
+def _add_simplified(tables: "tskit.TableCollection", times: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Add nodes and edges, and return each node's new number: -1 if simplifying dropped it."""
+    zeros = np.zeros(len(times), np.int32)
+    tables.nodes.append_columns(flags=zeros.view(np.uint32), time=times, population=zeros)
+    left, right, parent, child = edges[edges[:, 3] >= 0].T
+    tables.edges.append_columns(left=left, right=right, parent=parent.astype(np.int32), child=child.astype(np.int32))
+    return tables.simplify(keep_input_roots=True, record_provenance=False)
 
 
 @kernel
 def _ancestry(
-    n_samples: int,
-    length: int,
-    site: int,
-    recombination_rate: float,
+    times_so_far: np.ndarray,
+    lineages: np.ndarray,
+    progress: tuple[int, int, float],
+    locus: tuple[int, int, float],
     frequencies: np.ndarray,
     copies: np.ndarray,
     sweep_end: int,
+    enough_edges: int,
     rng: np.random.Generator,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The nodes' times, and the edges as rows of left, right, parent and child, in tskit's order."""
-    others = [(node, 0, length) for node in range(n_samples)]
-    carriers = others[:0]
-    times = [0.0] * n_samples
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, tuple[int, int, float]]:
+    """Go back until the origin or `enough_edges`, and give each lineage a root of its own there.
+
+    `progress` is the next step, how many of `lineages` are not carriers, and the hazard left to the next event.
+    Returns the times of all nodes, the new edges (left, right, parent, child) in tskit's order, and the `lineages`
+    and `progress` to go on with.
+    """
+    step, n_others, hazard = progress
+    length, site, recombination_rate = locus
+    others = [(row[0], row[1], row[2]) for row in lineages[:n_others]]
+    carriers = [(row[0], row[1], row[2]) for row in lineages[n_others:]]
+    times = list(times_so_far)
     edges = [(0, 0, 0, 0) for _ in range(0)]
-    hazard = rng.standard_exponential()
-    for step, x in enumerate(frequencies):
+    while step < len(frequencies) and len(edges) < enough_edges:
+        x = frequencies[step]
         if step == sweep_end:
             everyone, others = others, others[:0]
             for lineage in everyone:
@@ -85,15 +108,20 @@ def _ancestry(
             if min(pool[index][1], site) < cut < max(pool[index][2], site + 1):
                 far_part = _detach(pool, index, cut, site)
                 (carriers if rng.random() < x else others).append(far_part)
+        step += 1
 
-    origin = len(frequencies) * STEP
-    while len(carriers) > 1:
-        origin += _INSTANT
-        _coalesce(carriers, origin, times, edges, rng)
+    root_time = np.nextafter(times[-1], np.inf)
+    if step == len(frequencies):
+        root_time = step * STEP + _INSTANT
+        while len(carriers) > 1:
+            _coalesce(carriers, root_time, times, edges, rng)
+            root_time += _INSTANT
+    roots = others[:0]
     for node, left, right in others + carriers:
+        roots.append((len(times), left, right))
         edges.append((left, right, len(times), node))
-        times.append(origin + _INSTANT)
-    return np.array(times), np.array(edges)
+        times.append(root_time)
+    return np.array(times), np.array(edges), np.array(roots), (step, len(others), hazard)
 
 
 @kernel(inline="always")
