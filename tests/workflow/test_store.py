@@ -63,6 +63,17 @@ def test_a_finished_run_has_its_results_and_nothing_left_to_do(folder):
     assert "Nothing to be done" in run_snakemake(CONFIG, folder)
 
 
+def test_the_scheduler_sleeps_while_jobs_run_unless_the_user_limits_their_rate(tmp_path):
+    def rounds(folder, *flags):
+        folder.mkdir()
+        config = tiny(dataset={"chunk_size": 20})
+        output = run_snakemake(config, folder, "--until", "simulate", "--cores", "1", "--verbose", *flags)
+        return output.count("Resources before job selection")
+
+    assert rounds(tmp_path / "default") == len(made(tmp_path / "default", "simulations")) == 4
+    assert rounds(tmp_path / "limited", "--max-jobs-per-timespan", "1/1s") > 4
+
+
 def test_another_chunk_size_and_core_count_give_the_same_numbers(first_run, tmp_path):
     run_snakemake(CONFIG | {"dataset": {"n_simulations": 80, "chunk_size": 31}}, tmp_path, "--cores", "1")
     assert len(made(tmp_path, "features")) == 3

@@ -35,6 +35,16 @@ def _plain_errors() -> Iterator[None]:
         os._exit(1)
 
 
+def _lift_default_rate_limit(scheduler: Any) -> None:
+    """Under any limit, Snakemake 9.27 wakes once more per second for each job that has ended, and reviews all ready jobs.
+
+    No flag turns off its default of 100 jobs a second, which our jobs are too long to need.
+    """
+    limit = scheduler.job_rate_limiter
+    if limit and (limit.max_jobs, limit.timespan) == (100, 1):
+        scheduler.job_rate_limiter = None
+
+
 class Run:
     """One invocation of Snakemake.
 
@@ -87,6 +97,7 @@ class Run:
 
     def start(self) -> None:
         """Called before the first job, and never in a dry run."""
+        _lift_default_rate_limit(self.workflow.scheduler)
         with _plain_errors():
             self._lock = lock.take(self.store, self._purpose, not self.workflow.local_exec)
             if self.workflow.local_exec:
