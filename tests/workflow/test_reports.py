@@ -6,6 +6,7 @@ import shutil
 
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 from browser import opened
 from coalforge.pipeline.config import parse_experiment
@@ -72,6 +73,13 @@ def test_names_stay_text_in_the_shell_and_the_paths(run):
     assert "rule publish" in run_snakemake(config, folder)
     assert (results / "report.html").exists()
     assert {path.name for path in set(folder.iterdir()) - before} == {"experiment.yaml", ".snakemake"}
+
+
+@pytest.mark.parametrize(("length", "words"), [(1_437_500_000, "2,875"), (499_900_000, "1,000"), (625_000, "1.25")])
+def test_the_genomes_length_is_written_out(length, words):
+    axes = Figure().subplots()
+    figures.GenomeAxis(pd.DataFrame({"chrom": ["1", "2"], "start": 0, "end": length})).label(axes)
+    assert axes.get_xlabel() == f"2 contigs, {words} Mb in all"
 
 
 def test_the_report_stays_small_with_300_000_windows(run, tmp_path):

@@ -21,6 +21,11 @@ PNG_DPI = 160
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
+def number(value: float) -> str:
+    """Three digits, or all those before the point: 2,875 and not 2.88e+03."""
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e10 else f"{value:.3g}"
+
+
 def style() -> AbstractContextManager:
     """Make and save figures inside this."""
     return matplotlib.rc_context(
@@ -108,4 +113,4 @@ class GenomeAxis:
             axes.axvspan(left[i], right[i], color="#f1f3f6", zorder=-1, linewidth=0)
         names = [text(name) for name in self._spans.index[wide]]
         axes.set_xticks((left + right)[wide] / 2, names, rotation=90 * (sum(map(len, names)) > 70))
-        axes.set_xlabel(f"{len(left):,} contigs, {right[-1] - left[0]:,.3g} Mb in all")
+        axes.set_xlabel(f"{len(left):,} contigs, {number(right[-1] - left[0])} Mb in all")

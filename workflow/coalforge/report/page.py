@@ -9,7 +9,7 @@ import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
-from coalforge.report.figures import save
+from coalforge.report.figures import number, save
 
 
 @dataclass(frozen=True)
@@ -49,5 +49,5 @@ def _cell(value: object) -> str:
     if pd.isna(value):
         return ""
     if isinstance(value, float):
-        return f"{value:,.0f}" if 1000 <= abs(value) < 1e10 else f"{value:.3g}"
+        return number(value)
     return f"{value:,}" if isinstance(value, int) else str(value)

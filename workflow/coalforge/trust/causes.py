@@ -28,13 +28,14 @@ def lost_sites(share: float, simulated: float) -> str:
 
 
 def _density(difference: float) -> str:
+    times = float(f"{math.exp(difference):.2g}")
     if difference > 0:
         return (
-            f"The VCF has {math.exp(difference):.2g} times the SNP density that the priors can give. "
+            f"The VCF has {times:,g} times the SNP density that the priors can give. "
             "Raise the mutation rate (simulator.mutation_rate) or the population size."
         )
     return (
-        f"The VCF has only {math.exp(difference):.2g} times the SNP density that the priors can give. "
+        f"The VCF has only {times:g} times the SNP density that the priors can give. "
         "Lower the mutation rate (simulator.mutation_rate) or the population size; "
         "or, if some bases could not be called, give the rest as prediction.accessible."
     )

@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from coalforge.core.priors import Prior
+from coalforge.report.figures import number
 from coalforge.report.page import Plot, Section
 from coalforge.tasks.posterior import plots
 from coalforge.tasks.posterior.parameters import priors_of, r_squared
@@ -48,7 +49,7 @@ def _across_windows(ok: pd.DataFrame, name: str, prior: Prior) -> dict[str, obje
     medians = ok[f"{name}_median"]
     row = {
         "parameter": name,
-        "prior": f"{prior.kind.replace('_', '-')}, {prior.low:.3g} to {prior.high:.3g}".replace("e-", "e−"),
+        "prior": f"{prior.kind.replace('_', '-')}, {number(prior.low)} to {number(prior.high)}".replace("e-", "e−"),
         "median of windows": float(medians.median()),
         "lowest": float(medians.min()),
         "highest": float(medians.max()),
