@@ -1,6 +1,7 @@
 """Simulated genomes, and their files. Writing a VCF needs bgzip and tabix."""
 
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 import msprime
@@ -16,14 +17,18 @@ def simulate(n_haplotypes: int, length: int, size: int, seed: int = 1) -> Haplot
     return Haplotypes.from_tree_sequence(msprime.sim_mutations(trees, 1.25e-8, random_seed=seed))
 
 
-def repeated(h: Haplotypes, times: int) -> Haplotypes:
-    """Copies of a region end to end, each with its haplotypes in another order."""
+def joined(regions: Sequence[Haplotypes]) -> Haplotypes:
+    """Regions of one length end to end, each with its haplotypes in another order."""
     rng = np.random.default_rng(1)
-    return h.replace(
-        alleles=np.vstack([h.take_haplotypes(rng.permutation(h.n_haplotypes)).alleles for _ in range(times)]),
-        positions=np.concatenate([h.positions + i * h.sequence_length for i in range(times)]),
-        sequence_length=times * h.sequence_length,
+    return regions[0].replace(
+        alleles=np.vstack([h.take_haplotypes(rng.permutation(h.n_haplotypes)).alleles for h in regions]),
+        positions=np.concatenate([h.positions + i * h.sequence_length for i, h in enumerate(regions)]),
+        sequence_length=len(regions) * regions[0].sequence_length,
     )
+
+
+def repeated(h: Haplotypes, times: int) -> Haplotypes:
+    return joined([h] * times)
 
 
 def write_ms(h: Haplotypes, path: Path) -> Path:

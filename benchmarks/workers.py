@@ -16,19 +16,16 @@ import numpy as np
 
 import coalforge
 from benchmarks import experiments, inputs, pairs, posterior
-from benchmarks.timing import Ratio, best_of, table
+from benchmarks.timing import Ratio, best_of
 from coalforge import simulators
-from coalforge.pipeline.usage import usage_by_stage
 from coalforge.tools.preprocess import preprocess
 
 TITLE = "Two workers"
 N_LOCI, MEGABASES, N_FILES = 1500, 40, 40
-# Flex-sweep's manual: 22,000 loci of each class, and the 22 autosomes.
-FULL_LOCI, FULL_MEGABASES = 44_000, 2_880
 TARGET = 1.8
 
 
-def measure(folder: Path, flexsweep: Path | None) -> Iterator[Ratio | str]:
+def measure(folder: Path, flexsweep: Path | None) -> Iterator[Ratio]:
     genome = inputs.repeated(inputs.simulate(216, 4_000_000, 18_000), MEGABASES // 4)
     yield from _experiments(folder, inputs.write_vcf(genome, folder / "vcf"))
     yield from _statistics(folder, genome)
@@ -36,16 +33,15 @@ def measure(folder: Path, flexsweep: Path | None) -> Iterator[Ratio | str]:
     yield from _arrays(folder)
 
 
-def _experiments(folder: Path, vcf: Path) -> Iterator[Ratio | str]:
+def _experiments(folder: Path, vcf: Path) -> Iterator[Ratio]:
     data = [
         experiments.run(posterior.CONFIG, folder / f"posterior{n}", "--until", "preprocess", cores=n) for n in (2, 1)
     ]
     work = "two cores: simulate and preprocess stages of a posterior"
     yield Ratio(work, "one core", *(used.seconds for _, used in data), TARGET)
     config = experiments.shipped("sweeps/human_yri.yaml", dataset={"n_simulations": N_LOCI}, prediction={"vcf": vcf})
-    (_, two), (results, one) = (experiments.run(config, folder / f"sweeps{n}", cores=n) for n in (2, 1))
+    two, one = (experiments.run(config, folder / f"sweeps{n}", cores=n)[1] for n in (2, 1))
     yield Ratio("two cores: a whole sweeps experiment", "one core", two.seconds, one.seconds, TARGET)
-    yield _human_genome(usage_by_stage(*experiments.stored(results)))
 
 
 def _statistics(folder: Path, genome: coalforge.Haplotypes) -> Iterator[Ratio]:
@@ -97,21 +93,3 @@ def _two(work: str, call: Callable[[int], object], target: float = 0, tidy: Call
         return seconds
 
     return Ratio(f"two workers: {work}", "one worker", *best_of(5, partial(elapsed, 2), partial(elapsed, 1)), target)
-
-
-def _human_genome(stages: dict[str, Any]) -> str:
-    factors = dict.fromkeys(["simulate", "preprocess", "train", "evaluate"], FULL_LOCI / N_LOCI)
-    factors |= dict.fromkeys(["read_vcf", "extract", "predict"], FULL_MEGABASES / (MEGABASES - 1.2))
-    minutes = {name: used["cpu_seconds"] * factors.get(name, 1) / 60 for name, used in stages.items()}
-    rows = [[f"`{name}`", f"{stages[name]['cpu_seconds']:.0f}", f"{own:.1f}"] for name, own in minutes.items()]
-    serial = sum(minutes[name] for name in ("train", "predict", "report"))
-    return (
-        "## A human genome\n\n"
-        f"The experiment above, scaled in proportion to {FULL_LOCI:,} loci and {FULL_MEGABASES:,} Mb at a 10 kb step. "
-        "It is an estimate, not a run. Each job's start is scaled too, so it errs long. The VCF holds only the 108 "
-        "samples and their SNPs; a wider one takes longer to read.\n\n"
-        + table(["stage", "measured, CPU seconds", "scaled, CPU minutes"], rows)
-        + f"\n\nThat is {sum(minutes.values()):.0f} CPU minutes. On two cores, of which training, prediction and the "
-        f"report use one, it is {(sum(minutes.values()) + serial) / 2:.0f} minutes. Flex-sweep's manual gives 150 "
-        "minutes on 24 threads and a GPU."
-    )
