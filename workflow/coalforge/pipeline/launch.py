@@ -36,7 +36,7 @@ def _plain_errors() -> Iterator[None]:
 
 
 def _lift_default_rate_limit(scheduler: Any) -> None:
-    """Under any limit, Snakemake 9.27 wakes once more per second for each job that has ended, and reviews all ready jobs.
+    """Under a limit, Snakemake 9.27 wakes once more a second for each job that has ended, which adds up in a long run.
 
     No flag turns off its default of 100 jobs a second, which our jobs are too long to need.
     """
