@@ -18,7 +18,7 @@ from coalforge.tasks.sweeps.regions import read_regions
 N_LOCI = 44_000
 # Of GRCh38.
 MEGABASES = [249, 242, 198, 190, 182, 171, 159, 145, 138, 134, 135, 133, 114, 107, 102, 90, 83, 80, 59, 64, 47, 51]
-PIECE, N_NEUTRAL = 3_000_000, 83
+PIECE = 3_000_000
 LOCUS = {"sequence_length": PIECE, "mutation_rate": 1.25e-8, "recombination_rate": 1e-8, "soft_fraction": 0}
 
 
@@ -29,11 +29,12 @@ def write_genome(simulator_keys: dict[str, Any], folder: Path) -> tuple[list[Pat
     def piece(number: int) -> Haplotypes:
         return Haplotypes.from_tree_sequence(simulator.run(number, seed=number).data)
 
-    neutral = [piece(2 * i) for i in range(N_NEUTRAL)]
+    counts = [round(megabases * 1e6 / PIECE) for megabases in MEGABASES]
+    neutral = [piece(2 * i) for i in range(max(counts))]
     vcfs, selected = [], {}
-    for i, megabases in enumerate(MEGABASES):
-        contig, pieces = f"chr{i + 1}", neutral[: round(megabases * 1e6 / PIECE)]
-        middle = len(pieces) // 2
+    for i, count in enumerate(counts):
+        contig, pieces = f"chr{i + 1}", neutral[:count]
+        middle = count // 2
         pieces[middle], selected[contig] = piece(2 * i + 1), middle * PIECE + PIECE // 2
         vcfs.append(inputs.write_vcf(inputs.joined(pieces), folder / contig, contig))
     return vcfs, selected
