@@ -50,6 +50,13 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()] == []
 
 
+def test_every_page_that_the_code_names_exists():
+    sources = [path for own in ("workflow", "config", "benchmarks") for path in (REPOSITORY / own).rglob("*.*")]
+    texts = [path.read_text() for path in sources if path.suffix in (".py", ".yaml", ".j2", ".html")]
+    named = set(re.findall(r"docs/[\w-]+\.md", "\n".join([*texts, (REPOSITORY / "CHANGELOG.md").read_text()])))
+    assert named and [name for name in named if not (REPOSITORY / name).exists()] == []
+
+
 def test_the_conda_environment_has_the_tested_version_of_each_dependency():
     project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
     needed = {re.match(r"[\w-]+", line)[0] for line in project["dependencies"] if not line.startswith("snakemake")}
@@ -61,7 +68,7 @@ def test_the_conda_environment_has_the_tested_version_of_each_dependency():
 def test_the_walk_through_meets_each_message_and_arrives_at_the_shipped_config(tmp_path, monkeypatch):
     (tmp_path / "config").symlink_to(REPOSITORY / "config")
     monkeypatch.chdir(tmp_path)
-    text = (REPOSITORY / "docs/real-data.md").read_text()
+    text = (REPOSITORY / "docs/posterior.md").read_text()
     config = yaml.safe_load(re.search(r"```yaml\n(.*?)```", text, re.DOTALL)[1])
     for message, line in re.findall(r"^\| `(.*?)` \| `(.*?)` \|", text, re.MULTILINE):
         with pytest.raises(InputError, match=message):

@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import runpy
+import shlex
 import shutil
 import subprocess
 import sys
@@ -14,13 +16,17 @@ import numpy as np
 import pytest
 import yaml
 
+from coalforge.cli import main
 from coalforge.core.parts import plain
+from coalforge.demography import noise
 from coalforge.io.yaml import load_yaml
 from coalforge.pipeline.config import merged
 from vcf_files import bgzip, own_vcf, write
 from workflows import REPOSITORY, run_in_process, tiny
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+FIGURES = runpy.run_path(REPOSITORY / "docs/make_figures.py")
+TUTORIALS = FIGURES["TUTORIALS"]
 FEW = {"dataset": {"n_simulations": 40, "train_ratio": 0.7, "validation_ratio": 0.3}, "training": {"max_epochs": 1}}
 # Blocks that are not run here, by a word that marks them.
 ELSEWHERE = {
@@ -31,7 +37,8 @@ ELSEWHERE = {
     "genetic_map: HapMapII": "needs the network; simulators/test_stdpopsim.py has a map on disk",
     "set-resources": "is Snakemake's",
     "name: field_study": "is refused on purpose; test_docs.py follows the messages",
-    "name: my_sweeps": "needs 5 Mb; tasks/test_sweeps_task.py has such a run",
+    "--out sizes.yaml": "is the tutorial's; see below",
+    "--out my_sweeps.yaml": "needs 5 Mb, as in the tutorial",
     "demography/": "demography/test_task.py",
     "my_parts.py": "pipeline/test_plugins.py",
     "time_units": "is a demes file; see the last test",
@@ -57,25 +64,26 @@ def simulated(length, seed):
     return msprime.sim_mutations(ts, 3e-8, random_seed=seed)
 
 
-def shrink(config_folder):
-    for path in [config_folder / "config.yaml", *config_folder.glob("*/*.yaml")]:
-        if path.parent.name == "demography":
-            continue
-        config = merged(plain(load_yaml(path)), FEW)
-        for scenario in config["simulator"].get("scenarios", {}).values():
-            scenario |= {"sequence_length": 20_000, "n_simulations": 5}
-        if config["task"] == "sweeps" and "prediction" in config:
-            config["prediction"] |= {"null_copies": 1, "step": 200_000}
-        if path.stem == "narrow":
-            config["dataset"]["n_simulations"] = 2
-        path.write_text(json.dumps(config))
+def shrink(path):
+    config = plain(load_yaml(path))
+    if config["task"] == "demography":
+        return
+    config = merged(config, FEW)
+    for scenario in config["simulator"].get("scenarios", {}).values():
+        scenario |= {"sequence_length": 20_000, "n_simulations": 5}
+    if config["task"] == "sweeps" and "prediction" in config:
+        config["prediction"] |= {"null_copies": 1, "step": 200_000}
+    if path.stem == "narrow":
+        config["dataset"]["n_simulations"] = 2
+    path.write_text(json.dumps(config))
 
 
 @pytest.fixture(scope="module")
 def readers_files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("reader")
     shutil.copytree(REPOSITORY / "config", folder / "config")
-    shrink(folder / "config")
+    for path in [folder / "config/config.yaml", *folder.glob("config/*/*.yaml")]:
+        shrink(path)
     ts = simulated(1_300_000, 1)
     vcf = bgzip(own_vcf(ts, "2"))
     for name in ("CEU.vcf.gz", "my.vcf.gz", "vcfs/2.vcf.gz", "genomes/2.vcf.gz"):
@@ -108,12 +116,37 @@ def folder(readers_files, tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=lambda page: page.stem)
+@pytest.mark.parametrize("name", TUTORIALS)
+def test_a_tutorial_runs_in_an_empty_folder_and_its_figures_are_drawn(name, tmp_path, monkeypatch):
+    """Its runs are made in this process, which spares each job's start; `workflow/` has such runs under Snakemake."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(noise, "MOST_RHO", 50)
+    for program, *arguments in map(shlex.split, FIGURES["commands"](name)):
+        assert program == "coalforge"
+        if arguments[0] == "run":
+            [config] = map(Path, arguments[1:])
+            shrink(config)
+            run_in_process(load_yaml(config), tmp_path)
+        else:
+            assert main(arguments) == 0
+    for named in re.findall(r"`([\w/]+/\w+\.\w+)`", (REPOSITORY / f"docs/tutorial-{name}.md").read_text()):
+        assert Path(named).exists() or "CONTIG" in named
+    for draw in TUTORIALS[name]:
+        FIGURES["save"](draw(tmp_path), tmp_path / "figure.png")
+
+
+def test_the_readme_starts_as_the_tutorial_does():
+    [block] = [block for block in PAGES[0].read_text().split("```") if "--out sizes.yaml" in block]
+    assert [line.split("#")[0].strip() for line in block.splitlines()[1:]] == FIGURES["commands"]("history")[:3]
+
+
+TOPICS = [page for page in PAGES if blocks(page, "sh") and not page.name.startswith("tutorial-")]
+
+
+@pytest.mark.parametrize("page", TOPICS, ids=lambda page: page.stem)
 def test_a_pages_commands_run_in_order(page, folder):
     script = "\n".join(blocks(page, "sh"))
     script = re.sub(r"--profile slurm$", "--profile slurm -n", script, flags=re.MULTILINE)  # see workflow/test_slurm.py
-    if "coalforge init my_work" in script:
-        shutil.copytree("config", "my_work/config")  # `init` keeps the files that are there
     if "--out my_simulations" in script:
         shutil.rmtree("my_simulations")
     before = set(folder.rglob("*"))

@@ -1,5 +1,5 @@
 # AraTha_2epoch_cnn.yaml on 4 kb and fewer simulations: a quick look at what the network learns.
-# docs/networks.md gives its accuracy. It takes about 5 core-minutes.
+# docs/validation.md gives its accuracy. It takes about 5 core-minutes.
 name: AraTha_2epoch_cnn_short
 task: posterior
 

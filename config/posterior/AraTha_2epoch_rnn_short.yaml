@@ -1,5 +1,5 @@
 # AraTha_2epoch_rnn.yaml on 4 kb and fewer simulations: a quick look at what the network learns.
-# docs/networks.md gives its accuracy. It takes about 3 core-minutes.
+# docs/validation.md gives its accuracy. It takes about 3 core-minutes.
 name: AraTha_2epoch_rnn_short
 task: posterior
 

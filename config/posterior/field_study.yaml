@@ -1,5 +1,5 @@
 # A population's size from a VCF as they really come: unphased, with missing calls and no ancestral alleles.
-# docs/real-data.md arrives at this config step by step. It costs about one CPU-minute.
+# docs/posterior.md arrives at this config step by step. It costs about one CPU-minute.
 name: field_study
 task: posterior
 

@@ -1,5 +1,5 @@
 # recombination_rate_relernn.yaml on 100 kb and fewer simulations: a quick look at what the network learns.
-# docs/networks.md gives its accuracy. It takes about 4 core-minutes.
+# docs/validation.md gives its accuracy. It takes about 4 core-minutes.
 name: recombination_rate_relernn_short
 task: posterior
 

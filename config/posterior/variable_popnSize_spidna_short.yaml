@@ -1,5 +1,5 @@
 # variable_popnSize_spidna.yaml on 400 kb and fewer simulations: a quick look at what the network learns.
-# docs/networks.md gives its accuracy. It takes about 5 core-minutes.
+# docs/validation.md gives its accuracy. It takes about 5 core-minutes.
 name: variable_popnSize_spidna_short
 task: posterior
 

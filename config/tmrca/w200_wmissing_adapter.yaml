@@ -28,7 +28,7 @@ simulator:
 
 observation:
   # A simulated stand-in. Name the mask of your own data here: a BED file of the bases to keep.
-  # docs/tmrca.md shows how to make one from an .npz.
+  # docs/inputs.md shows how to make one from an .npz.
   accessible: config/data/simulated_mask.bed
 
 processor: {class_name: pairwise_sfs, window_size: 200, sequence_length: 100000, num_pairs: 20, simplify_first_n_samples: 10}

@@ -1,12 +1,10 @@
 import functools
-import re
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
-from coalforge import Haplotypes, networks, processors
+from coalforge import Haplotypes, processors
 from coalforge.core.errors import InputError
 from coalforge.networks import deep
 from coalforge.networks.layers import snps
@@ -242,14 +240,3 @@ def test_more_blocks_than_halvings_are_refused():
     deep.SPIDNA_embedding_network({"num_block": 6}).check_input((21, 32))
     with pytest.raises(InputError, match="num_block: .*n_snps of 31 allows at most 5, found 6"):
         deep.SPIDNA_embedding_network({"num_block": 6}).check_input((21, 31))
-
-
-def test_the_manuals_table_of_pairs_is_true():
-    page = (Path(__file__).parents[2] / "docs/networks.md").read_text()
-    table = page.split("## Which network reads which processor")[1].split("##")[0]
-    rows = [line.split("|")[1:-1] for line in table.splitlines() if line.startswith("| `")]
-    assert len(rows) == 9
-    for name, _, _, default, others in rows:
-        processor = processors.catalogue()[name.strip("` ")]
-        assert default.strip("` ") == processor.default_network
-        assert set(re.findall(r"`(\w+)`", default + others)) == set(networks.reading(processor.output_layout))
