@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from coalforge.tasks.posterior.flow import Flow
+from coalforge.tasks.posterior.spline import BOUND, N_NUMBERS, CompiledSpline, plain_spline
 
 
 @pytest.fixture
@@ -36,3 +37,33 @@ def test_an_inherited_calibration_does_not_steer_training(flow):
     assert before == pytest.approx(-flow.log_density(theta, embedding).mean())
     flow.calibrate(3 * theta)
     assert flow.loss(theta, embedding) == before
+
+
+@pytest.mark.parametrize("scale", [0, 1, 10])
+def test_the_compiled_spline_is_zukos_with_its_gradients_and_inverse(scale):
+    torch.manual_seed(scale)
+    numbers = (scale * torch.randn(300, 2, N_NUMBERS)).requires_grad_()
+    x, weights = (3 * torch.randn(300, 2)).requires_grad_(), torch.randn(2, 300, 2)
+    assert (x.abs() > BOUND).any()
+
+    def results(spline, x_in):
+        outputs = torch.stack(spline.call_and_ladj(x_in))
+        return outputs, *torch.autograd.grad((outputs * weights).sum(), (numbers, x)), spline.inv(x_in).detach()
+
+    ours, theirs = results(CompiledSpline(numbers), x), results(plain_spline(numbers.double()), x.double())
+    torch.testing.assert_close(ours, theirs, rtol=1e-4, atol=1e-4, check_dtype=False)
+
+
+@pytest.mark.parametrize("n_parameters", [1, 2, 7])
+def test_the_passes_are_those_of_zukos_layers(n_parameters):
+    torch.manual_seed(1)
+    flow, embedding = Flow(n_parameters, context=3).requires_grad_(False), torch.randn(4, 3)
+    noise = flow.sample(embedding, 16)  # an untrained flow changes nothing
+    for weight in flow.parameters():
+        weight += 0.1 * torch.randn_like(weight)
+    draws = flow.sample(embedding, 16)
+    embedding = embedding[:, None].expand(-1, 16, -1)
+    z, log_jacobian = flow.layers(flow.summary(embedding)).call_and_ladj(draws)
+    torch.testing.assert_close(z, noise, atol=1e-4, rtol=0)
+    expected = log_jacobian + torch.distributions.Normal(0, 1).log_prob(z).sum(dim=-1)
+    torch.testing.assert_close(flow.log_density(draws, embedding), expected)

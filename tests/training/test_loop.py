@@ -1,3 +1,4 @@
+import copy
 import json
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import toy_learner
 from coalforge import InputError
 from coalforge.datasets import examples
 from coalforge.training import devices, loop
-from coalforge.training.muon import STEP_SIZE, Muon
+from coalforge.training.optimiser import BETAS, STEP_SIZE, Optimiser
 from toy_learner import Toy, train
 from workflows import run_in_process, tiny
 
@@ -128,14 +129,27 @@ def test_cuda_is_told_to_be_deterministic(monkeypatch, accelerator):
         torch.use_deterministic_algorithms(False)
 
 
-def test_muons_step_has_the_gradients_axes_and_its_state_is_stored():
+def test_muons_step_has_the_gradients_axes():
     gradient = torch.randn(8, 4, 1, 3, generator=torch.Generator().manual_seed(1))
-    weights = [torch.nn.Parameter(torch.zeros_like(gradient)) for _ in range(2)]
-    first, second = (Muon([{"params": [weight]}], [weight], lr=1.0, weight_decay=0) for weight in weights)
-    weights[0].grad = gradient.clone()
-    first.step()
+    weight = torch.nn.Parameter(torch.zeros_like(gradient))
+    optimiser = Optimiser([weight], [weight], decay=0)
+    weight.grad = gradient.clone()
+    optimiser.step(1.0)
     left, _, right = torch.linalg.svd(gradient.flatten(1), full_matrices=False)
-    along = -left.T @ weights[0].detach().flatten(1) @ right.T / (STEP_SIZE * 12**0.5)
+    along = -left.T @ weight.detach().flatten(1) @ right.T / (STEP_SIZE * 12**0.5)
     torch.testing.assert_close(along, torch.eye(8), atol=0.35, rtol=0)
-    second.load_state_dict(first.state_dict())
-    torch.testing.assert_close(second.state[weights[1]]["momentum"], 0.05 * gradient)
+    torch.testing.assert_close(optimiser.moments[0]["momentum"], 0.05 * gradient)
+
+
+def test_the_other_steps_are_those_of_torchs_adamw():
+    ours = torch.nn.Linear(3, 2)
+    theirs, optimiser = copy.deepcopy(ours), Optimiser(list(ours.parameters()), [], decay=0.5)
+    groups = [{"params": [theirs.weight], "weight_decay": 0.5}, {"params": [theirs.bias], "weight_decay": 0}]
+    twin = torch.optim.AdamW(groups, 0.1, BETAS)
+    for x in torch.randn(5, 4, 3):
+        twin.zero_grad()
+        for layer in (ours, theirs):
+            layer(x).square().sum().backward()
+        optimiser.step(0.1)
+        twin.step()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())

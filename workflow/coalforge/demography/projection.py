@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import digamma, gammaln
+import scipy  # its modules load on first use, and every job imports this file
 
 from coalforge.haplotypes import Haplotypes
 
@@ -80,8 +80,9 @@ def too_rare(min_maf: float, h: Haplotypes, sizes: Sequence[int], among_more: bo
 
 def _tree_length(n: np.ndarray) -> np.ndarray:
     """1 + 1/2 + ... + 1/(n - 1)."""
-    return digamma(n) + np.euler_gamma
+    return scipy.special.digamma(n) + np.euler_gamma
 
 
 def _log_choose(n: np.ndarray, k: np.ndarray | int) -> np.ndarray:
+    gammaln = scipy.special.gammaln
     return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)

@@ -67,14 +67,11 @@ class Trainer:
         n_steps = math.ceil(len(rows) / self.settings.batch_size)
         total = torch.zeros((), device=self.worker.device)
         for step, (batch, share) in enumerate(self._batches(model, examples, rows, epoch), epoch * n_steps):
-            for group in state.optimiser.param_groups:
-                group["lr"] = self.settings.learning_rate * _schedule(step, n_steps * self.settings.max_epochs)
             with torch.autocast(self.worker.device.type, torch.bfloat16, enabled=self.settings.mixed_precision):
                 loss = stepper(model.tensors(batch)) * share
-            state.optimiser.zero_grad()
             (loss * self.worker.n_workers).backward()  # DDP takes the mean over workers
             torch.nn.utils.clip_grad_norm_(state.weights, MAX_GRADIENT_NORM, foreach=self.worker.device.type != "mps")
-            state.optimiser.step()
+            state.optimiser.step(self.settings.learning_rate * _schedule(step, n_steps * self.settings.max_epochs))
             state.update_average(step)
             total += loss.detach()
         return self.worker.total(total) / n_steps

@@ -11,7 +11,7 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 from coalforge.core import files
 from coalforge.core import tensors as sealed
 from coalforge.training.learner import Learner
-from coalforge.training.muon import Muon
+from coalforge.training.optimiser import Optimiser
 from coalforge.training.settings import TrainingSettings
 
 FORMAT = 1
@@ -31,11 +31,7 @@ class State:
         self.best: dict[str, torch.Tensor] = {}
         self.best_epoch: int | None = None
         self.history: list[dict[str, float]] = []
-        groups = [
-            {"params": [w for w in self.weights if w.ndim > 1], "weight_decay": settings.weight_decay},
-            {"params": [w for w in self.weights if w.ndim <= 1], "weight_decay": 0.0},
-        ]
-        self.optimiser = Muon(groups, model.orthogonalised(), betas=(0.9, 0.99), fused=True)
+        self.optimiser = Optimiser(self.weights, model.orthogonalised(), settings.weight_decay)
 
     @torch.no_grad()
     def update_average(self, step: int) -> None:
@@ -57,7 +53,7 @@ class State:
         tensors = {f"model/{name}": tensor for name, tensor in self.model.state_dict().items()}
         tensors |= {f"best/{name}": tensor for name, tensor in self.best.items()}
         tensors |= {f"average/{i}": tensor for i, tensor in enumerate(self.average)}
-        for i, moments in self.optimiser.state_dict()["state"].items():
+        for i, moments in enumerate(self.optimiser.moments):
             tensors |= {f"optimiser {i}/{name}": tensor for name, tensor in moments.items()}
         progress = json.dumps({"format": FORMAT, "best_epoch": self.best_epoch, "history": self.history})
         sealed.write(path, safetensors.torch.save, storable(tensors), progress=progress)
@@ -75,8 +71,9 @@ class State:
         self.best = groups.pop("best", {})
         for i, tensor in groups.pop("average").items():
             self.average[int(i)].copy_(tensor)
-        moments = {int(group.split()[1]): tensors for group, tensors in groups.items()}
-        self.optimiser.load_state_dict({**self.optimiser.state_dict(), "state": moments})
+        for group, moments in groups.items():
+            for name, tensor in moments.items():
+                self.optimiser.moments[int(group.split()[1])][name].copy_(tensor)
 
 
 def storable(tensors: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
