@@ -36,12 +36,15 @@ def coalesce(
     ancestry.setdefault("model", ancestry_model(approximate))
     if isinstance(rate := ancestry.get("recombination_rate"), float):
         ancestry["recombination_rate"] = _uniform_map(ancestry["sequence_length"], rate)
+        if "gene_conversion_rate" not in ancestry:
+            none = _uniform_map(ancestry["sequence_length"], 0.0)
+            ancestry |= {"gene_conversion_rate": none, "gene_conversion_tract_length": 1}  # as msprime would set them
     ts = msprime.sim_ancestry(samples, random_seed=seeds.msprime_seed(rng), record_provenance=False, **ancestry)
     mutation_map = _uniform_map(ts.sequence_length, mutation_rate)
     return msprime.sim_mutations(ts, rate=mutation_map, random_seed=seeds.msprime_seed(rng), record_provenance=False)
 
 
-@functools.lru_cache(maxsize=2)
+@functools.lru_cache(maxsize=3)
 def _uniform_map(length: float, rate: float) -> "msprime.RateMap":
     """What msprime would make of a number in every call, at a cost that short simulations notice."""
     import msprime

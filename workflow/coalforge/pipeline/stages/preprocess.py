@@ -9,6 +9,7 @@ import numpy as np
 
 from coalforge import processors, tasks
 from coalforge.core import plugins, seeds
+from coalforge.core.bursts import in_bursts
 from coalforge.core.errors import InputError, located
 from coalforge.datasets import extremes, trees
 from coalforge.datasets.chunks import Record, read_chunk, write_chunk
@@ -99,7 +100,7 @@ class Preprocess(Observing):
         return resources.for_chunk(target, attempt, self.simulations.processing(), self.simulations.sampling.size)
 
     def run(self, job: Job) -> None:
-        records = map(self.record, job.progress(self._simulated(job), "processing"))
+        records = in_bursts(map(self.record, job.progress(in_bursts(self._simulated(job)), "processing")))
         write_chunk(job.output, _of_one_shape(records, self._built.class_name))
 
     def record(self, simulation: Record) -> Record:

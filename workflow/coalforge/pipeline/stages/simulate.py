@@ -9,6 +9,7 @@ import numpy as np
 
 from coalforge import simulators
 from coalforge.core import plugins, priors, seeds
+from coalforge.core.bursts import in_bursts
 from coalforge.core.errors import InputError, located
 from coalforge.core.parts import plain
 from coalforge.datasets import trees
@@ -19,6 +20,7 @@ from coalforge.pipeline.job import Job
 from coalforge.pipeline.plan import Plan
 from coalforge.pipeline.stage import Stage
 from coalforge.pipeline.stages.match_genome import MatchGenome, fits_history
+from coalforge.simulators.base import Simulation
 from coalforge.simulators.cost import Cost
 from coalforge.simulators.sweep_demography import FIT, is_fitted
 from coalforge.simulators.sweeps import Sweeps
@@ -69,8 +71,10 @@ class Simulate(Stage):
                 cost.require_possible()
                 self._cost = cost
             seconds = max(resources.measured(self.folder.absolute()).seconds, cost.seconds if cost else 0)
+            if not plan.local_cores:  # a cluster's job has a time limit, which the slowest processor must keep too
+                seconds += self.processing().seconds
             self._chunk_size = plan.experiment.dataset.chunk_size or chunking.default_size(
-                count, self.sampling.sequence_length, plan.local_cores, seconds + self.processing().seconds
+                count, self.sampling.sequence_length, plan.local_cores, seconds
             )
             chunking.require_few_jobs(count, self._chunk_size)
         return self
@@ -100,13 +104,19 @@ class Simulate(Stage):
 
     def run(self, job: Job) -> None:
         numbers = job.progress(range(*chunking.chunk_range(job.target)), "simulating")
-        write_chunk(job.output, map(self.record, numbers))
+        simulations = in_bursts(map(self._simulated, numbers))
+        write_chunk(job.output, in_bursts(self._as_record(*simulation) for simulation in simulations))
 
     def record(self, number: int) -> Record:
+        return self._as_record(*self._simulated(number))
+
+    def _simulated(self, number: int) -> tuple[int, str, Simulation]:
         identity = self._built.identity(self.scenario, number)
+        with located(f"simulation {identity}"), plugins.blamed(f"{self._built.class_name} failed"):
+            return number, identity, self._built.run(number, seeds.derive(self.seed, "simulation", identity))
+
+    def _as_record(self, number: int, identity: str, simulation: Simulation) -> Record:
         with located(f"simulation {identity}"):
-            with plugins.blamed(f"{self._built.class_name} failed"):
-                simulation = self._built.run(number, seeds.derive(self.seed, "simulation", identity))
             arrays = _haplotypes(simulation.data, self.sampling).to_arrays()
             if self.trees:
                 arrays["trees"] = trees.to_array(simulation.data)

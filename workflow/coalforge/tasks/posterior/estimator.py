@@ -67,7 +67,8 @@ class PosteriorEstimator(Estimator):
 
     def evaluate(self, test: Examples, folder: Path) -> dict[str, Any]:
         path = folder / "test_predictions.tsv"
-        write_table(path, map(self._score, batched(test, REGIONS_AT_ONCE)))
+        parts = [self._score(records) for records in batched(test, REGIONS_AT_ONCE)]
+        write_table(path, [pd.DataFrame({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})])
         table = read_table(path)
         return {"parameters": {name: self._metrics(table, name) for name in self.priors}}
 
@@ -114,7 +115,7 @@ class PosteriorEstimator(Estimator):
                 )
         return [record.labels[name] for name in self.priors]
 
-    def _score(self, records: list[Record]) -> pd.DataFrame:
+    def _score(self, records: list[Record]) -> dict[str, Any]:
         """For each test simulation: the truth, the estimates, and the share of draws below the truth."""
         truth = np.array([self._truth(record) for record in records])
         draws = self.draws([self.prepare(record)["x"] for record in records], TEST_DRAWS)
@@ -122,7 +123,7 @@ class PosteriorEstimator(Estimator):
         columns: dict[str, Any] = {"simulation": [record.labels["simulation"] for record in records]}
         for i, name in enumerate(self.priors):
             columns |= {f"{name}_true": truth[:, i], f"{name}_rank": ranks[:, i]}
-        return pd.DataFrame(columns | summarise(draws, list(self.priors)))
+        return columns | summarise(draws, list(self.priors))
 
     def _metrics(self, table: pd.DataFrame, name: str) -> dict[str, Any]:
         truth, mean, median, rank = (table[f"{name}_{what}"].to_numpy() for what in ("true", "mean", "median", "rank"))
