@@ -1,5 +1,6 @@
 """Running a whole experiment, as a user does."""
 
+import functools
 import json
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,16 @@ from coalforge.pipeline.stages.report import Report
 from coalforge.pipeline.store import Store
 
 REPOSITORY = Path(__file__).resolve().parents[1]
+# Loci and features as Flex-sweep has them.
+FLAT = {"hotspots": "flat", "mutation_spread": 0}
+AS_FLEXSWEEP = {"simulator": FLAT, "processor": {"stats": "flexsweep"}}
+# With a threshold for calls, no null is simulated.
+NO_NULL = {"call_threshold": 0.9}
 
 
-def shipped(name: str, **changes: Any) -> dict[str, Any]:
-    return merged(load_yaml(REPOSITORY / "config" / name), changes)
+def shipped(name: str, *blocks: dict[str, Any], **changes: Any) -> dict[str, Any]:
+    """An example config, with the changes of `blocks` and then the others."""
+    return functools.reduce(merged, [*blocks, changes], load_yaml(REPOSITORY / "config" / name))
 
 
 def run(config: dict[str, Any], folder: Path, *flags: str, cores: int = 2) -> tuple[Path, Usage]:

@@ -1,6 +1,8 @@
 """Each task's experiment at its usual size, and at ten times the simulations, the genome and the sample."""
 
+import shutil
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ from coalforge.tasks.tables import read_table
 
 TITLE = None
 MEGABASES = 10
+SIZES = ["simulations", "genome", "sample"]
 STAGES = ["simulate", "preprocess", "train", "evaluate", "read_vcf", "account", "extract", "predict", "report"]
 TRAINING = {"max_epochs": 4, "patience": 4}
 TASKS = {
@@ -20,9 +23,10 @@ TASKS = {
     ),
     "sweeps": experiments.shipped(
         "sweeps/demo.yaml",
+        experiments.AS_FLEXSWEEP,
         simulator={"sequence_length": 200_000},
         training=TRAINING,
-        prediction={"call_threshold": 0.9},
+        prediction=experiments.NO_NULL,
     ),
     "tmrca": experiments.shipped(
         "tmrca/narrow.yaml",
@@ -37,19 +41,37 @@ TASKS = {
 SCANNED = "ihs,nsl,dind,h12,lassi,raisd,pi,omega_max"
 TEXT = f"""## Growth
 
-Each task ran at its usual size and at ten times one size at a time, through Snakemake, for 4 epochs. The usual genome
-has {MEGABASES} Mb. `posterior` is the quick start (6,000 simulations, 20 diploids) on 25 kb. `sweeps` is `demo.yaml`
-(1,500 and 20) on 200 kb. `tmrca` is a small `narrow.yaml` (600 and 25) on 100 kb, for the pairs within individuals.
+Each task ran on one core for 4 epochs, at its usual size and at ten times one size at a time. The usual genome has
+{MEGABASES} Mb. `posterior` is the quick start (6,000 simulations, 20 diploids) on 25 kb. `sweeps` is `demo.yaml`
+(1,500 and 20) on 200 kb, changed as for two workers. `tmrca` is a small `narrow.yaml` (600 and 25) on 100 kb, for
+pairs within individuals.
 
-A usual row gives CPU seconds and the peak MB of one job. The others give how many times each grew. A job's start is
-included, so short stages grow less than their work. An empty cell is a stage that the store already held."""
-AFTER = """Two costs grow with the square of the sample, as their definitions do: the `dist_*` statistics, and
-`pairs: all`."""
+A usual row gives CPU seconds, with the jobs' starts, and a job's peak MB, which is never below Snakemake's. The others
+give how many times each grew, unless the store held that stage."""
+AFTER = "The `dist_*` statistics and `pairs: all` grow with the square of the sample, as their definitions do."
 
 
 def measure(folder: Path, flexsweep: Path | None) -> Iterator[str]:
-    rows = [row for task, config in TASKS.items() for row in _rows(task, config, folder / task)]
-    yield "\n\n".join([TEXT, table(["task", "size", *(f"`{name}`" for name in STAGES)], rows), _scan(folder), AFTER])
+    configs = {task: _sizes(config, folder / task) for task, config in TASKS.items()}
+
+    def grown(task: str, size: str) -> list[str]:
+        base = usual[task].result()
+        copy = shutil.copytree(folder / task / "usual", folder / task / size, symlinks=True)
+        return list(map(_growth, base, _stages(configs[task][size], copy)))
+
+    with ThreadPoolExecutor(2) as pool:  # training uses one core, so a lone run would leave the other idle
+        usual = {task: pool.submit(_stages, configs[task]["usual"], folder / task / "usual") for task in TASKS}
+        larger = {(task, size): pool.submit(grown, task, size) for size in SIZES for task in TASKS}
+        scan = pool.submit(_scan, folder)
+    rows = []
+    for task in TASKS:
+        cells = [f"{used['cpu_seconds']:.1f} s, {used['peak_mb']} MB" for used in usual[task].result()]
+        rows += [
+            [f"`{task}`", "usual", *cells],
+            *(["", f"10 × {size}", *larger[task, size].result()] for size in SIZES),
+        ]
+    header = ["task", "size", *(f"`{name}`" for name in STAGES)]
+    yield "\n\n".join([TEXT, table(header, rows), scan.result(), AFTER])
 
 
 def _vcf(folder: Path, n_diploids: int, megabases: int) -> Path:
@@ -57,7 +79,7 @@ def _vcf(folder: Path, n_diploids: int, megabases: int) -> Path:
     return inputs.write_vcf(h, folder / f"vcf_{n_diploids}_{megabases}")
 
 
-def _rows(task: str, config: dict[str, Any], folder: Path) -> Iterator[list[str]]:
+def _sizes(config: dict[str, Any], folder: Path) -> dict[str, dict[str, Any]]:
     [(population, n)] = config["simulator"]["samples"].items()
     usual = merged(config, {"prediction": {"vcf": _vcf(folder, n, MEGABASES), "accessible": "all"}})
     larger = {
@@ -68,14 +90,11 @@ def _rows(task: str, config: dict[str, Any], folder: Path) -> Iterator[list[str]
             "prediction": {"vcf": _vcf(folder, 10 * n, MEGABASES)},
         },
     }
-    base = _stages(usual, folder)
-    yield [f"`{task}`", "usual", *(f"{used['cpu_seconds']:.1f} s, {used['peak_mb']} MB" for used in base)]
-    for size, changes in larger.items():
-        yield ["", f"10 × {size}", *map(_growth, base, _stages(merged(usual, changes), folder))]
+    return {"usual": usual} | {size: merged(usual, larger[size]) for size in SIZES}
 
 
 def _stages(config: dict[str, Any], folder: Path) -> list[dict[str, float]]:
-    results, _ = experiments.run(config, folder)
+    results, _ = experiments.run(config, folder, cores=1)
     if (share := (read_table(results / "predictions.tsv")["status"] == "ok").mean()) < 0.9:
         raise RuntimeError(f"only {share:.0%} of the windows in {results} were predicted")
     stages = Report.usage(*experiments.stored(results))  # run.json lacks the report, which writes it

@@ -12,8 +12,8 @@ from benchmarks.timing import Ratio, table
 
 INTRODUCTION = """# Performance
 
-This page is written by the benchmarks. Both sides of each ratio were timed in one run, in CPU seconds on one thread
-unless a method says otherwise. On a shared machine a ratio varies by about a tenth between runs.
+The benchmarks write this page. Both sides of a ratio were timed in one run, with kernels compiled, in CPU seconds on
+one thread unless a method says otherwise. A ratio varies by about a tenth between runs.
 
 ```sh
 python3.12 -m venv flexsweep && flexsweep/bin/pip install flexsweep==2.0 keras==3.8.0
@@ -21,13 +21,16 @@ python -m benchmarks --flexsweep flexsweep/bin/python
 ```
 
 It takes about 40 minutes, and needs Linux, bgzip and tabix."""
-FLOOR = "A job inherits the peak memory of Snakemake, which starts it, so no lower peak shows."
+GPU = """## On a GPU
+
+`python -m benchmarks.gpu` gives, for four networks, the speed-up of training over one CPU thread, and the share of time
+spent waiting for batches. It has not yet been run on a GPU."""
 
 
 def page(topics: Sequence[ModuleType], results: Sequence[Ratio | str]) -> str:
     methods = [f"**{topic.TITLE}.** {topic.__doc__}" for topic in topics if topic.TITLE]
     sections = [result for result in results if isinstance(result, str)]
-    return "\n\n".join([f"{INTRODUCTION} {_machine()}", "## Speed", ratios(results), *methods, *sections, FLOOR]) + "\n"
+    return "\n\n".join([f"{INTRODUCTION} {_machine()}", "## Speed", ratios(results), *methods, *sections, GPU]) + "\n"
 
 
 def ratios(results: Sequence[Ratio | str]) -> str:

@@ -1,6 +1,5 @@
-"""A file has 1 Mb and 50 haplotypes, and gives 200 pairs and an `X.npy` of 80 MB. Each side has its best of eight
-rounds, as fresh pages of the disk cache cost more. Prediction runs from the VCF to all tables; its speed does not
-depend on how well the model was trained."""
+"""A file has 1 Mb and 50 haplotypes, and gives 200 pairs and an `X.npy` of 80 MB; best of eight. Prediction runs from
+the VCF to all tables."""
 
 import shutil
 from collections.abc import Iterator

@@ -1,7 +1,6 @@
 """The experiment infers a change of size in *Arabidopsis* from the spectrum, with 5,500 simulations of 100 kb. Each
-job's start is counted. The bare calls are the time inside `sim_ancestry` and `sim_mutations` for the very same
-simulations, with no provenance. They get the jobs' settings of the allocator, without which they can take half as
-long again. They share one core with the run, so that a slow spell of the machine hits both alike."""
+job's start is counted. The bare calls are `sim_ancestry` and `sim_mutations` for the same simulations, with no
+provenance and the jobs' settings of the allocator. They share one core with the run."""
 
 import os
 import subprocess
@@ -35,6 +34,8 @@ CONFIG: dict[str, Any] = {
 
 
 def measure(folder: Path, flexsweep: Path | None) -> Iterator[Ratio]:
+    brief = {"dataset": {"n_simulations": 100}, "training": {"max_epochs": 1}}
+    experiments.run(CONFIG | brief, folder / "compiling", "--until", "evaluate", "summarise", cores=1)
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, [min(cores)])
     command = ["env", *JOB_ENVIRONMENT, sys.executable, "-m", __name__]
@@ -45,7 +46,7 @@ def measure(folder: Path, flexsweep: Path | None) -> Iterator[Ratio]:
     stages = experiments.read(results, "run")["stages"]
     data = stages["simulate"]["cpu_seconds"] + stages["preprocess"]["cpu_seconds"]
     yield Ratio("simulate and preprocess stages of a posterior", "the bare msprime calls", data, bare, at_most=1.25)
-    yield Ratio("that whole experiment, to its report", "the bare msprime calls", whole.cpu_seconds, bare, at_most=1.6)
+    yield Ratio("that whole experiment, to its report", "the bare msprime calls", whole.cpu_seconds, bare, at_most=1.5)
 
     ts = msprime.sim_ancestry(10, population_size=10_000, sequence_length=1e7, recombination_rate=1e-8, random_seed=1)
     ts = msprime.sim_mutations(ts, rate=1.5e-8, random_seed=2)

@@ -1,7 +1,6 @@
-"""coalforge checks, polarises and packs an indexed VCF; cyvcf2 only decodes its genotypes. The rows of two threads are
-in elapsed time, and take in the check and the account of what was seen. The short contigs have 100 bases and four SNPs
-of 20 diploids, and no index; those rows are whole commands, with windows of 100 bases. Best of
-three."""
+"""coalforge checks, polarises and packs an indexed VCF; cyvcf2 only decodes its genotypes. The row of two threads is
+in elapsed time, with the account of what was seen. The scans are whole commands, on contigs of 100 bases with four
+SNPs of 20 diploids, and no index. Best of three."""
 
 import time
 from collections.abc import Iterator

@@ -1,5 +1,4 @@
-"""Kernels are warm. The short scan is of `ihs`, as a whole command with its start and its report, best of five. It is
-held against release 0.1.0, which the benchmark takes from the repository's history."""
+"""The short scan is a whole command for `ihs`, with its report, best of five."""
 
 import os
 import subprocess

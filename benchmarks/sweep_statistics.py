@@ -1,14 +1,14 @@
-"""Kernels are warm. A locus has 1.2 Mb and 216 haplotypes; its statistics are raw, and reading is left out of both
-sides. Simulated loci are half neutral, under Flex-sweep's default priors and the YRI history, and each side writes
-them to disk and reads them back. Flex-sweep makes 40 and coalforge 200; as rates are drawn, that ratio varies by
-about a fifth. The VCF has 12 Mb and 216 haplotypes, and is read, tiled and normalised. Flex-sweep's loci overhang a
-contig's end and ours do not, so our time is shared over only the 10.8 Mb in which our loci start: a longer contig
-gives the same ratio."""
+"""A locus has 1.2 Mb and 216 haplotypes; its statistics are raw, and reading is left out. Simulated loci (40 of
+Flex-sweep's, 200 of ours) are half neutral, under its default priors and the YRI history, and are written and read
+back; that ratio varies by about a fifth. Only "our default" has hotspots and the statistics of times. The VCF has
+12 Mb, and is read, tiled and normalised. Flex-sweep's loci overhang a contig's end, so our time is shared over only
+the 10.8 Mb in which ours start."""
 
 import json
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import allel
 import numpy as np
@@ -34,7 +34,7 @@ def measure(folder: Path, flexsweep: Path | None) -> Iterator[Ratio]:
 def _beside_flexsweep(folder: Path, python: Path) -> Iterator[Ratio]:
     loci = [inputs.simulate(216, LOCUS, 18_000, seed) for seed in range(1, N_LOCI + 1)]
     genome = inputs.repeated(inputs.simulate(216, 4_000_000, 15_000), 3)
-    sets = {name: processors.sweep_statistics({"stats": name}) for name in ("flexsweep", "diploshic")}
+    sets = {name: processors.sweep_statistics({"stats": name}) for name in ("flexsweep", "diploshic", "default")}
     warm_up = inputs.write_vcf(genome.window(0, LOCUS + 100_000), folder / "warm_up")
     vcf = inputs.write_vcf(genome, folder / "vcf")
     job = {
@@ -57,25 +57,26 @@ def _beside_flexsweep(folder: Path, python: Path) -> Iterator[Ratio]:
         processor(loci[0])
     before = ours()
     command(folder, PEER, "times", python=python)
-    default, diploshic, scanning = np.mean([before, ours(), ours()], axis=0).tolist()
+    same, diploshic, default, scanning = np.mean([before, ours(), ours()], axis=0).tolist()
     peer, name = json.loads((folder / "flexsweep.json").read_text()), "Flex-sweep 2.0"
-    yield Ratio("default sweep statistics, per locus", name, default, peer["default"], 25)
+    yield Ratio("Flex-sweep's 24 statistics, per locus", name, same, peer["default"], 25)
+    yield Ratio(f"our default {len(sets['default'].stats)}, per locus", "its 24", default, peer["default"], 0)
     yield Ratio("diploS/HIC set, per locus", name, diploshic, peer["diploshic"], 6)
-    yield Ratio(
-        "simulating a locus and its features", f"{name} with discoal", _simulated(folder), peer["simulated"], 12
-    )
+    flat, varied = _simulated(folder / "flat", experiments.AS_FLEXSWEEP), _simulated(folder / "default", {})
+    yield Ratio("simulating a locus and its features", f"{name} with discoal", flat, peer["simulated"], 12)
+    yield Ratio("our default locus and its features", "the same", varied, peer["simulated"], 0)
     megabases, in_whole_loci = genome.sequence_length / 1e6, (genome.sequence_length - LOCUS) / 1e6
     yield Ratio(
         "a VCF at a 10 kb step, per Mb, with reading", name, scanning / in_whole_loci, peer["vcf"] / megabases, 8
     )
 
 
-def _simulated(folder: Path) -> float:
+def _simulated(folder: Path, changes: dict[str, Any]) -> float:
     """Per locus, in the workflow's own jobs, with their start."""
-    config = experiments.shipped("sweeps/human_yri.yaml", dataset={"n_simulations": OURS_SIMULATED})
+    config = experiments.shipped("sweeps/human_yri.yaml", changes, dataset={"n_simulations": OURS_SIMULATED})
     parse_experiment(config | {"simulator": config["simulator"] | {"demography": HISTORY}}).simulator.run(1, 1)
-    experiments.run(config, folder / "ours", "--until", "preprocess", cores=1)
-    jobs = (folder / "ours").glob("results/store/*/*/logs/*.json")
+    experiments.run(config, folder, "--until", "preprocess", cores=1)
+    jobs = folder.glob("results/store/*/*/logs/*.json")
     return sum(json.loads(job.read_text())["cpu_seconds"] for job in jobs) / OURS_SIMULATED
 
 

@@ -1,7 +1,6 @@
-"""These rows are in elapsed time. The first two go through Snakemake with `--cores`, and include its start: the
-posterior above, and `human_yri.yaml` with 1,500 loci and a VCF of 40 Mb. The others are calls in a process that is
-already running, best of five. Each VCF has 10 Mb. The bare rows hold no code of ours, and show what the machine's
-second core can give."""
+"""These rows are in elapsed time. The first two include Snakemake's start: the posterior above, and `human_yri.yaml`
+with 1,500 loci, Flex-sweep's statistics, no hotspots, no null and a VCF of 40 Mb. The others are calls in a running
+process, best of five, on VCFs of 10 Mb. The bare rows show what the machine's second core can give."""
 
 import shutil
 import time
@@ -39,14 +38,15 @@ def _experiments(folder: Path, vcf: Path) -> Iterator[Ratio]:
     ]
     work = "two cores: simulate and preprocess stages of a posterior"
     yield Ratio(work, "one core", *(used.seconds for _, used in data), TARGET)
-    config = experiments.shipped("sweeps/human_yri.yaml", dataset={"n_simulations": N_LOCI}, prediction={"vcf": vcf})
+    changes = {"dataset": {"n_simulations": N_LOCI}, "prediction": {"vcf": vcf} | experiments.NO_NULL}
+    config = experiments.shipped("sweeps/human_yri.yaml", experiments.AS_FLEXSWEEP, changes)
     two, one = (experiments.run(config, folder / f"sweeps{n}", cores=n)[1] for n in (2, 1))
     yield Ratio("two cores: a whole sweeps experiment", "one core", two.seconds, one.seconds, TARGET)
 
 
 def _statistics(folder: Path, genome: coalforge.Haplotypes) -> Iterator[Ratio]:
     (loci := folder / "loci").mkdir()
-    simulator = simulators.build({"class_name": "Sweeps"})
+    simulator = simulators.build({"class_name": "Sweeps"} | experiments.FLAT)
     for i in range(100):
         simulator.run(i, i).data.dump(loci / f"{i}.trees")
     vcfs = [

@@ -66,7 +66,7 @@ class Trainer:
         rows = model.rows(examples, seeds.generator(self.seed, "order", epoch))
         n_steps = math.ceil(len(rows) / self.settings.batch_size)
         total = torch.zeros((), device=self.worker.device)
-        for step, (batch, share) in enumerate(self._batches(model, examples, rows, epoch), epoch * n_steps):
+        for step, (batch, share) in enumerate(self.batches(model, examples, rows, epoch), epoch * n_steps):
             with torch.autocast(self.worker.device.type, torch.bfloat16, enabled=self.settings.mixed_precision):
                 loss = stepper(model.tensors(batch)) * share
             (loss * self.worker.n_workers).backward()  # DDP takes the mean over workers
@@ -82,7 +82,7 @@ class Trainer:
         rows = model.rows(examples, None)
         state.swap_average()
         total = torch.zeros((), device=self.worker.device)
-        for i, (batch, share) in enumerate(self._batches(model, examples, rows, None)):
+        for i, (batch, share) in enumerate(self.batches(model, examples, rows, None)):
             size = min(self.settings.batch_size, len(rows) - i * self.settings.batch_size)
             total += model(model.tensors(batch)) * share * size
         loss = self.worker.total(total) / len(rows)
@@ -96,7 +96,7 @@ class Trainer:
         if self.worker.rank == 0:
             log.info("Epoch %d: training loss %.4f, validation loss %.4f", epoch + 1, train_loss, loss)
 
-    def _batches(
+    def batches(
         self, model: Learner, examples: Prepared, rows: np.ndarray, epoch: int | None
     ) -> Iterator[tuple[Arrays, float]]:
         """This worker's part of each batch, with its share. `epoch` is None in validation."""
