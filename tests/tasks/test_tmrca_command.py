@@ -120,6 +120,16 @@ def test_hidden_bases_missing_calls_and_thinning_leave_the_times_as_they_were(sh
         assert found.count() > 290 and found.mean() == pytest.approx(clean.mean(), rel=0.1)
 
 
+def test_a_stretch_that_was_thinned_more_is_no_younger(trees, tmp_path):
+    ts, rng = trees.keep_intervals([[0, 800_000]]).rtrim(), np.random.default_rng(1)
+    is_kept = rng.random(ts.num_sites) < np.where(ts.sites_position < 500_000, 0.8, 0.2)
+    text = as_vcf(ts.delete_sites(np.flatnonzero(~is_kept)), range(5))
+    found = predict(text, tmp_path, mutation_rate=MU, callable_bases=460_000)
+    for start, end in ((0, 500_000), (500_000, 800_000)):
+        truth = ts.diversity(range(10), windows=[0, 500_000, 800_000], mode="branch")[start > 0] / 2
+        assert found.query(f"{start} <= start < {end}")["tmrca"].mean() == pytest.approx(truth, rel=0.2)
+
+
 def test_a_bed_file_chooses_rows_and_changes_no_number(short, tmp_path):
     some = predict(short, tmp_path, windows=write(tmp_path / "some.bed", "1\t100000\t110000\n"))
     pd.testing.assert_frame_equal(some, predict(short, tmp_path)[50:55].reset_index(drop=True))

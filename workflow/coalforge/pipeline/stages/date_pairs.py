@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 class DatePairs(Stage):
     leads = True
+    version = 2
 
     account: Account
     model: Train

@@ -15,6 +15,8 @@ N_CLASSES, N_FOLDED = 10, 6
 _MISSING = 2
 # A pair's share of calls is taken over this many windows to each side.
 _CALLS_REACH = 2
+# The density of thinned SNPs is smoothed by a bell whose deviation is so many windows.
+_DENSITY_REACH = 5
 # The states whose rates of coalescence the network is told, and the times that part the posterior's mass.
 _SHOWN_STATES, _PARTING_TIMES = [4, 9, 14, 19, 24], [0.003, 0.05, 0.5, 2.0]
 _MOMENTS = np.column_stack([np.log(TIMES), np.log(TIMES) ** 2, TIMES, TIMES[:, None] < _PARTING_TIMES])
@@ -44,13 +46,20 @@ class Block:
         used: the haplotypes that pairs may have.
         panel: those whose frequencies are read. A pair from outside it is added to it.
         rates: of recombination between the `step_middles`, over the genome's mean; None without a map.
+        density: for thinned SNPs, their number per base where all count as seen. Elsewhere fewer were.
 
     Attributes:
         seen: the share of each step that gave the sites.
     """
 
     def __init__(
-        self, h: Haplotypes, window_size: int, used: np.ndarray, panel: np.ndarray, rates: np.ndarray | None = None
+        self,
+        h: Haplotypes,
+        window_size: int,
+        used: np.ndarray,
+        panel: np.ndarray,
+        rates: np.ndarray | None = None,
+        density: float | None = None,
     ):
         self.n_windows, self.window_size, self.rates = h.sequence_length // window_size, window_size, rates
         self.seen = seen_bases(h, step_edges(self.n_windows, window_size)) * (STEPS / window_size)
@@ -60,6 +69,8 @@ class Block:
         if h.missing is not None:
             self._calls += np.uint8(_MISSING) * _columns(h.missing, self._used)
         self._steps = (h.positions * STEPS // window_size).astype(np.int64)
+        if density:
+            self.seen = _by_density(self.seen, self._steps, density * window_size / STEPS)
         derived, called = h.derived_counts(panel), h.called_counts(panel)
         self._tied = (2 * derived == called) & (not h.polarised)
         if not h.polarised:
@@ -129,6 +140,15 @@ class Block:
         usual = uncalled.sum(axis=1, keepdims=True) / max(n_sites.sum(), 1)
         lacking, total = (convolve1d(own.astype(float), near, mode="constant") for own in (uncalled, n_sites))
         return (lacking + usual / 2) / (total + 1 / 2)
+
+
+def _by_density(seen: np.ndarray, steps: np.ndarray, usual: float) -> np.ndarray:
+    """`seen`, times the sites in a whole step nearby over the `usual` number. `steps` are those of the sites."""
+    from scipy.ndimage import gaussian_filter1d
+
+    counts = np.array([np.bincount(steps, minlength=len(seen)), seen], float)
+    sites, whole = gaussian_filter1d(counts, _DENSITY_REACH * STEPS, mode="constant")
+    return seen * sites / np.maximum(whole * usual, 1e-9)
 
 
 def _columns(words: np.ndarray, haplotypes: np.ndarray) -> np.ndarray:

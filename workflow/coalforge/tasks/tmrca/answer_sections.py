@@ -67,10 +67,15 @@ def _overview(facts: dict[str, Any], windows: pd.DataFrame) -> Section:
         f"{number(windows['tmrca'].mean())}. predictions.tsv has each window, and each bedGraph a track.",
         _scale(facts),
     ]
-    if facts["thinned"]:
+    if facts.get("by_density"):
         paragraphs.append(
-            "The SNPs are taken to be thinned evenly. Where more were lost, as after pruning by LD, times are too "
-            "young, so hold the candidates against the file as it was called."
+            "The SNPs were thinned, so few of them are not taken for a sign of young times. A pair is young where it "
+            "differs at few of the SNPs that there are. A sweep that left hardly any is masked."
+        )
+    elif facts["thinned"]:
+        paragraphs.append(
+            "With so few samples, the SNPs must be taken to be thinned evenly. Where more were lost, as after pruning "
+            "by LD, times are too young, so hold the candidates against the file as it was called."
         )
     if not facts["polarised"]:
         paragraphs.append("Ancestral alleles were not known, so minor alleles were used. The intervals allow for that.")

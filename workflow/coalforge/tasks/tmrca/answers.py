@@ -16,7 +16,7 @@ from coalforge.regions import genes_in
 from coalforge.tasks.tables import write_table
 from coalforge.tasks.tmrca import histories
 from coalforge.tasks.tmrca.blocks import asked_for, lay_blocks
-from coalforge.tasks.tmrca.layout import Layout, diversity
+from coalforge.tasks.tmrca.layout import Layout, diversity, usual_density
 from coalforge.tasks.tmrca.output import PairsWriter
 from coalforge.tasks.tmrca.pair_choice import is_phased, members_of, rows_by_populations
 from coalforge.tasks.tmrca.settings import TmrcaPrediction
@@ -145,6 +145,7 @@ class Answers:
             "unit": "relative" if is_relative else "generations",
             "mutation_rate": settings.mutation_rate,
             "thinned": settings.callable_bases is not None,
+            "by_density": usual_density(genome) is not None,
             "window_size": self.layout.window_size,
             "diversity": diversity(genome),
             "n_pairs": len(self.pairs),

@@ -4,7 +4,7 @@ import functools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -15,22 +15,26 @@ from coalforge.haplotypes import Haplotypes
 from coalforge.io import masks
 from coalforge.stats.pairs.block import Block, step_middles
 from coalforge.tasks.tmrca.blocks import SHORTEST, asked_for, whole_windows
+from coalforge.tasks.tmrca.settings import TmrcaPrediction
 
 USUAL_DIFFERENCES, USUAL_WINDOWS = 1.55, 500
 ROUND_SIZES = np.outer(10 ** np.arange(1, 7), [1, 2, 3, 5]).ravel()
 # Diversity is measured in so many stretches of this length.
 _STRETCHES, _STRETCH = 200, 100_000
+# With fewer haplotypes, the density of SNPs is much the same thing as the time of a pair.
+FEWEST_FOR_DENSITY = 10
 
 
 class Region(NamedTuple):
-    """A block's haplotypes, and its `rates` of recombination as `Block` takes them."""
+    """A block's haplotypes, and its `rates` of recombination and `density` of SNPs as `Block` takes them."""
 
     h: Haplotypes
     window_size: int
     rates: np.ndarray | None
+    density: float | None
 
     def block(self, pairs: np.ndarray, panel: np.ndarray) -> Block:
-        return Block(self.h, self.window_size, pairs, panel, self.rates)
+        return Block(self.h, self.window_size, pairs, panel, self.rates, self.density)
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,7 @@ class Layout:
             middles = step_middles((end - start) // self.window_size, self.window_size)
             rates = np.diff(self.genome.centimorgans(chrom, start + middles)) / np.diff(middles) / self._mean_rate
             rates = np.nan_to_num(rates, nan=1)  # beyond the map
-        return Region(h, self.window_size, rates)
+        return Region(h, self.window_size, rates, usual_density(self.genome))
 
     @property
     def fewest_windows(self) -> int:
@@ -79,17 +83,33 @@ class Layout:
 
 
 @functools.lru_cache(maxsize=1)
+def usual_density(genome: Genome) -> float | None:
+    """The SNPs per base seen around the usual SNP of a thinned genome. None if density is to be read as time.
+
+    Thinning is seldom even, so a stretch with half of this density counts as half seen.
+    """
+    n_haplotypes = len(genome.selection.haplotype_populations)
+    if cast(TmrcaPrediction, genome.settings).callable_bases is None or n_haplotypes < FEWEST_FOR_DENSITY:
+        return None
+    n_sites, bases = np.array([(h.n_sites, max(h.seen_bases(), 1)) for h in _stretches(genome)]).T
+    return float(np.quantile(n_sites / bases, 0.5, weights=n_sites, method="inverted_cdf"))
+
+
+@functools.lru_cache(maxsize=1)
 def diversity(genome: Genome) -> float:
     """The differences per base seen between two haplotypes of a population, as the mean over populations."""
-    differences = bases = 0.0
-    for chrom, start, end in _spread(genome, _tiles(genome, 1, _STRETCH, 1), _STRETCHES):
-        h = genome.region(chrom, start, end)
+    differences, bases, density = 0.0, 0.0, usual_density(genome)
+    for h in _stretches(genome):
         for members in [own for own in h.members.values() if len(own) > 1] or [np.arange(h.n_haplotypes)]:
             differences += h.heterozygosities(members).sum()
-            bases += h.seen_bases()
+            bases += h.n_sites / density if density else h.seen_bases()
     if not differences:
         raise InputError(f"{genome.source}: no two haplotypes of a population differ in the bases that were seen")
     return differences / bases
+
+
+def _stretches(genome: Genome) -> Iterator[Haplotypes]:
+    return (genome.region(*place) for place in _spread(genome, _tiles(genome, 1, _STRETCH, 1), _STRETCHES))
 
 
 def round_window(size: float) -> int:

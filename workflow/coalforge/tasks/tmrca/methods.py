@@ -20,6 +20,8 @@ def sentences(folder: Path, has_fitted_prior: bool) -> Iterator[str]:
         f"{'derived' if facts['polarised'] else 'minor'} alleles that a pair shares or differs at, and corrected the "
         f"posterior of a pairwise SMC' {cite('marjoram2006')}{fitted}{along}."
     )
+    if facts.get("by_density"):
+        yield "As the SNPs had been thinned, the local mutation rate was taken to follow their smoothed density."
     if facts["unit"] == "relative":
         yield "Times are relative to the mean time of two haplotypes of a population."
     elif facts["mutation_rate"]:

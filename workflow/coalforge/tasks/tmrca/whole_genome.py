@@ -22,7 +22,7 @@ from coalforge.stats.pairs.smc import TIMES, Chain, Prior
 from coalforge.tasks.tables import write_table
 from coalforge.tasks.tmrca import histories
 from coalforge.tasks.tmrca.answers import Answers
-from coalforge.tasks.tmrca.layout import Layout, diversity, round_window
+from coalforge.tasks.tmrca.layout import Layout, diversity, round_window, usual_density
 from coalforge.tasks.tmrca.pair_choice import choose_pairs, enough_pairs, is_phased, members_of, rows_by_populations
 from coalforge.tasks.tmrca.settings import TmrcaPrediction
 from coalforge.tasks.tmrca.stitching import Stretch
@@ -96,6 +96,9 @@ class Dating:
                 f"`callable_bases` is {settings.callable_bases:,}, and the records span only "
                 f"{places.n_bases(genome.extents):,}. Give the length that gave the SNPs of this file"
             )
+        if settings.callable_bases and (density := usual_density(genome)):
+            n_snps = genome.tally.kept / (1 - genome.lost_rate)
+            return settings.mutation_rate * density * settings.callable_bases / n_snps
         return settings.mutation_rate * min((settings.callable_bases or visible) / visible, 1)
 
     def _window_size(self, diversity: float) -> int:
