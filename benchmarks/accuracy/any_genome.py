@@ -98,7 +98,7 @@ def write_vcf(path: Path, contigs: Sequence[Haplotypes], polarised: bool = True)
 @contextmanager
 def genome_of(vcf: Path, **keys: Any) -> Iterator[Any]:
     settings = TmrcaPrediction.parse({"vcf": vcf, "accessible": "all", **keys})
-    selection, use = check_vcf(settings, seed=1)
+    settings, selection, use = check_vcf(settings, seed=1)
     with read_parts(settings, selection, parts_of(settings, 1)) as reading:
         yield reading.genome(use)
 

@@ -62,7 +62,8 @@ def test_hapmap_and_shapeit_agree(outside):
 def test_untidy_species(outside, name, read, not_snp, phased):
     """85 of the records that scikit-allel takes for indels hold a SNP too."""
     with genome(outside(f"data/nonhuman/{name}.vcf.gz"), ploidy=2) as g:
-        assert (g.site_counts["read"], g.site_counts["dropped"].get("not_snp", 0), g.phased) == (read, not_snp, phased)
+        assert (g.site_counts["read"], g.site_counts["dropped"].get("not_snp", 0)) == (read, not_snp)
+        assert g.is_phased() == phased
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from coalforge.core.errors import InputError
-from coalforge.io.ms import count_replicates, read_ms
+from coalforge.io.ms import read_ms, survey
 
 FIRST = "//\nsegsites: 3\npositions: 0.1000 0.2900 0.7500\n010\n110\n001\n000\n\n"
 CLEAN = "ms 4 2 -t 5 -r 2 100\n11 22 33\n\n" + FIRST + "//\nsegsites: 0\n\n"
@@ -34,7 +34,7 @@ def test_forms_of_one_file(tmp_path, name, text):
     assert first.genotypes.T.tolist() == [[0, 1, 0], [1, 1, 0], [0, 0, 1], [0, 0, 0]]
     assert first.positions.tolist() == [10, 29, 75]
     assert (second.n_sites, second.n_haplotypes, second.sequence_length) == (0, 4, 100)
-    assert count_replicates(tmp_path / name) == 2
+    assert survey(tmp_path / name)[0] == 2
 
 
 def test_no_command_line(tmp_path):
@@ -78,7 +78,7 @@ def test_bad_files_are_named(tmp_path, text, message):
 def test_cut_gzip(tmp_path):
     (tmp_path / "a.ms.gz").write_bytes(gzip.compress(CLEAN.encode())[:-12])
     with pytest.raises(InputError, match="a.ms.gz.*truncated"):
-        count_replicates(tmp_path / "a.ms.gz")
+        survey(tmp_path / "a.ms.gz")
 
 
 PARTIAL = "\n1 2\n\n//\nsegsites: 4\npositions: 0.045455 0.500000 0.500000 0.700000\n1011\n0010\n0110\n0000\n"

@@ -168,6 +168,13 @@ def test_refusals(short, tmp_path, change, keys, message):
         predict(short, tmp_path, **keys)
 
 
+def test_thinned_times_in_generations_ask_what_failed_snps_are(short, tmp_path):
+    text = short.replace("\tPASS\t", "\tLowQual\t").splitlines(True)
+    text = "".join(line.replace("LowQual", "PASS") if i % 5 else line for i, line in enumerate(text))
+    with pytest.raises(InputError, match="filtered: lost"):
+        predict(text, tmp_path, mutation_rate=MU, callable_bases=400_000)
+
+
 def test_short_or_filtered_files_are_refused(trees, tmp_path):
     with pytest.raises(InputError, match="Times are read from long stretches"):
         predict(as_vcf(trees.keep_intervals([[0, 20_000]]).rtrim()), tmp_path)

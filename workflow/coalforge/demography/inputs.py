@@ -28,10 +28,7 @@ def check_inputs(
         )
     if linkage and len(chosen) > MOST_JOINT:
         raise InputError(f"`linkage` takes at most {MOST_JOINT} sampled populations, and these are {len(chosen)}")
-    update: dict[str, object] = {"population": chosen if settings.population_map else None}
-    if settings.callable_bases is not None:
-        update["accessible"] = "all"
-    settings = settings.model_copy(update=update)
+    settings = settings.for_account().model_copy(update={"population": chosen if settings.population_map else None})
     use = Use(absolute=settings.callable_bases != "unknown", models_recurrence=True)
     selection = check_genome(settings, None, use, seed=0)
     if linkage and selection.ploidy > 2:

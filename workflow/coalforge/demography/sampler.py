@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 Density = Callable[[np.ndarray], np.ndarray]
 
 
-class Space(Protocol):
+class Domain(Protocol):
     """A prior on points, which are the rows of an array."""
 
     def draw(self, n: int, rng: np.random.Generator) -> np.ndarray: ...
@@ -17,12 +17,12 @@ class Space(Protocol):
     def log_prior(self, points: np.ndarray) -> np.ndarray: ...
 
 
-class Sample(NamedTuple):
+class Draws(NamedTuple):
     points: np.ndarray
     log_evidence: float
 
 
-def sample(space: Space, log_likelihood: Density, n: int, rng: np.random.Generator, effort: int = 1) -> Sample:
+def sample(space: Domain, log_likelihood: Density, n: int, rng: np.random.Generator, effort: int = 1) -> Draws:
     """`n` draws. The likelihood's power rises from 0 to 1, in steps that each keep half of the draws' worth."""
     points = space.draw(n, rng)
     values, power, log_evidence = log_likelihood(points), 0.0, 0.0
@@ -36,7 +36,7 @@ def sample(space: Space, log_likelihood: Density, n: int, rng: np.random.Generat
         chosen = np.searchsorted(np.cumsum(np.exp(step * values - log_total)), marks).clip(max=n - 1)
         n_moves = effort * (4 + points.shape[1]) * (3 if power == 1 else 1)
         points, values = walk.move(points[chosen], values[chosen], power, n_moves)
-    return Sample(rng.permutation(points), float(log_evidence))
+    return Draws(rng.permutation(points), float(log_evidence))
 
 
 def _next_step(values: np.ndarray, most: float) -> float:
@@ -53,7 +53,7 @@ def _next_step(values: np.ndarray, most: float) -> float:
 class _Walk:
     """Differential evolution: a point moves along the difference of two others, so steps take the posterior's shape."""
 
-    def __init__(self, space: Space, log_likelihood: Density, rng: np.random.Generator, n_dimensions: int):
+    def __init__(self, space: Domain, log_likelihood: Density, rng: np.random.Generator, n_dimensions: int):
         self.space, self.log_likelihood, self.rng = space, log_likelihood, rng
         self.scale = 2.38 / np.sqrt(2 * max(n_dimensions, 1))
 

@@ -81,7 +81,7 @@ class _Accountant:
         self.tally = Tally(records=Counter(packed.dropped))
         self.declared = np.array([packed.declared.get(name) or 0 for name in packed.contigs], np.int64)
         self.mask = on_axis(masks.read_mask(settings.mask), packed) if settings.mask else None
-        self.asked = on_axis(asked_for(settings.windows), packed) if settings.windows else None
+        self.asked = on_axis(bases_of_windows(settings.windows), packed) if settings.windows else None
         if use.region:
             self.asked = places.of(0, [use.region[1:]])
         self.specimen: list[np.ndarray] = []
@@ -194,8 +194,7 @@ def specimen_size(n_samples: int) -> int:
     return int(np.clip(500_000 // n_samples, 500, 4000))
 
 
-def asked_for(windows: Path) -> masks.Mask:
-    """The bases of a BED file's windows."""
+def bases_of_windows(windows: Path) -> masks.Mask:
     bed = read_windows(windows)
     merged = {name: places.merge(bed.start[rows], bed.end[rows]) for name, rows in bed.rows_by_contig().items()}
     return ByContig(windows, merged)

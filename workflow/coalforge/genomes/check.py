@@ -12,7 +12,7 @@ import numpy as np
 from coalforge.core import places
 from coalforge.core.errors import InputError
 from coalforge.genomes import questions, windows
-from coalforge.genomes.account import asked_for, specimen_size
+from coalforge.genomes.account import bases_of_windows, specimen_size
 from coalforge.genomes.genome import Genome
 from coalforge.genomes.pack import Part
 from coalforge.genomes.phase import broken_phase
@@ -106,8 +106,7 @@ def glance(settings: GenomeSettings, sampling: Sampling, seed: int) -> Glance:
         genome = reading.seen(Use())
         h = genome.joined(genome.visible)
     differences = h.heterozygosities().sum()
-    phased = genome.phased and not len(genome.packed.breaks.pairs)
-    return Glance(selection.ancestral is not None, phased, float(differences / max(h.seen_bases(), 1)))
+    return Glance(selection.ancestral is not None, genome.is_phased(), float(differences / max(h.seen_bases(), 1)))
 
 
 def _first_records(settings: GenomeSettings, selection: Selection, vcfs: list[Vcf]) -> AbstractContextManager[Reading]:
@@ -188,7 +187,7 @@ def _written_ploidy(
 ) -> int | None:
     """The commonest among the first calls in use. Where those tell nothing, the account will refuse any other."""
     in_use = [masks.read_mask(settings.mask)] if settings.mask else []
-    in_use += [asked_for(settings.windows)] if settings.windows else []
+    in_use += [bases_of_windows(settings.windows)] if settings.windows else []
     for vcf in vcfs:
         reader, n_read = SnpReader(vcf, samples), 0
         for at, found in reader.ploidies(spans):

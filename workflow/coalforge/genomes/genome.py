@@ -71,7 +71,6 @@ class Genome:
             stated = settings.accessible * places.n_bases(self.extents)
             self.seen_share = min(1.0, stated / max(places.n_bases(self.visible), 1))
         self.polarised = self.selection.ancestral is not None and not self.tally.unpolarised
-        self.phased = not self.tally.unphased
 
     @property
     def site_counts(self) -> dict[str, Any]:
@@ -153,20 +152,19 @@ class Genome:
             ok = np.flatnonzero(status == _OK)
             ok = ok[np.argsort(start[ok], kind="stable")]
             status[ok[np.isnan(self._centimorgans(intervals[ok])).any(axis=1)]] = _OUTSIDE_MAP
-        self._is_phased(intervals[status == _OK])
+        self._require_phase(intervals[status == _OK])
         return status
 
-    def is_phased(self, intervals: np.ndarray) -> bool:
-        """Whether each of these intervals of places has one unbroken phase."""
-        return self.phased and self.packed.breaks.inside(intervals) is None
+    def is_phased(self, intervals: np.ndarray | None = None) -> bool:
+        """Whether each of these intervals of places, or else each contig, has one unbroken phase."""
+        intervals = self.extents if intervals is None else intervals
+        return not self.tally.unphased and self.packed.breaks.inside(intervals) is None
 
-    def _is_phased(self, intervals: np.ndarray) -> bool:
-        """Refuses a break of phase within one of them, if phase is needed."""
-        pair = self.packed.breaks.inside(intervals)
-        if pair is not None and self.use.phase:
+    def _require_phase(self, intervals: np.ndarray) -> None:
+        """Refuse a break of phase within one of them, if phase is needed."""
+        if self.use.phase and (pair := self.packed.breaks.inside(intervals)) is not None:
             contig = places.contig(pair[0])
             raise broken_phase(self.packed.sources[contig], self.packed.contigs[contig], pair)
-        return self.phased and pair is None
 
     def region(self, chrom: str, start: int, end: int) -> Haplotypes:
         """The usable sites of `[start, end)`, with positions from `start`. Their cM is NaN beyond the map."""
@@ -174,6 +172,7 @@ class Genome:
 
     def joined(self, intervals: np.ndarray) -> Haplotypes:
         """Sorted, disjoint intervals of places, laid end to end as one region. Each has the cM of its own contig."""
+        self._require_phase(intervals)
         sites, lost = self._sites_and_lost(intervals)
         h = self._haplotypes(sites, bases_before(intervals, sites), places.n_bases(intervals))
         unseen = places.within(intervals, self._unseen)
@@ -188,7 +187,7 @@ class Genome:
             seen_share=self.seen_share,
             genetic_positions=None if self._map is None else self._centimorgans(sites),
             polarised=self.polarised,
-            phased=self._is_phased(intervals),
+            phased=self.is_phased(intervals),
         )
 
     def _sites_and_lost(self, intervals: np.ndarray) -> np.ndarray | list[np.ndarray]:

@@ -5,6 +5,7 @@ import textwrap
 from coalforge.core.errors import InputError
 from coalforge.genomes import flaws, windows
 from coalforge.genomes.genome import Genome
+from coalforge.genomes.settings import ThinnedSettings
 from coalforge.haplotypes import Haplotypes
 from coalforge.io import masks
 from coalforge.io.contigs import ByContig
@@ -78,7 +79,7 @@ def _accessible(genome: Genome) -> str:
         ("accessible: callable.bed", "a BED file of those bases; the best answer"),
         ("accessible: 0.85", "their share of the stretch from each contig's first record to its last"),
         ("accessible: all", "all of them, apart from the long holes that are found and hidden"),
-        *(of_loci if "callable_bases" in type(genome.settings).model_fields else []),
+        *(of_loci if isinstance(genome.settings, ThinnedSettings) else []),
     )
 
 

@@ -51,6 +51,15 @@ def _accessible(value: Any) -> str | float | Path | None:
     return path
 
 
+def _callable_bases(value: Any) -> int | str | None:
+    text = str(value).strip().lower()
+    if value is None or text == "unknown":
+        return None if value is None else text
+    if not NUMBER.match(text) or not isinstance(bases := parse_number(text), int) or bases < 2:
+        raise InputError(f"expected a number of bases, such as 2500000, or `unknown`, found {value!r:.80}")
+    return bases
+
+
 class GenomeSettings(Settings):
     """The real data."""
 
@@ -102,6 +111,24 @@ class GenomeSettings(Settings):
     @property
     def mask(self) -> Path | None:
         return self.accessible if isinstance(self.accessible, Path) else None
+
+
+class ThinnedSettings(GenomeSettings):
+    """For a task that also takes RAD loci or thinned SNPs."""
+
+    callable_bases: Annotated[int | Literal["unknown"] | None, PlainValidator(_callable_bases)] = key(
+        None, "for RAD or thinned data, in place of `accessible`: the total length that gave these SNPs, or `unknown`"
+    )
+
+    @model_validator(mode="after")
+    def _one_length(self) -> Self:
+        if self.callable_bases is not None and self.accessible is not None:
+            raise InputError("`callable_bases` stands in place of `accessible`. Give only one of them")
+        return self
+
+    def for_account(self) -> Self:
+        """The account knows nothing of `callable_bases`, which answers its question for `accessible`."""
+        return self if self.callable_bases is None else self.model_copy(update={"accessible": "all"})
 
 
 # The keys on which the account of a genome depends.

@@ -55,10 +55,6 @@ def read_ms(
         yield h
 
 
-def count_replicates(path: str | os.PathLike) -> int:
-    return survey(path)[0]
-
-
 def survey(path: str | os.PathLike) -> tuple[int, bool]:
     """The number of replicates, and whether a selected site is left out of any."""
     selected = [command.selected is not None for command, _ in _replicates(Path(path))]

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from coalforge.core import files
-from coalforge.core.parts import plain
 from coalforge.genomes.settings import Selection, Use
 from coalforge.tasks.card import Card
 from coalforge.tasks.tmrca import ANSWERS
@@ -22,8 +21,8 @@ def outputs(settings: TmrcaPrediction) -> list[str]:
     return ["predictions.tsv", "fit.json", "genome.json", "unseen.bed", *ANSWERS, *pairs]
 
 
-def check_vcf(settings: TmrcaPrediction, seed: int) -> tuple[Selection, Use]:
-    """All samples of all populations are taken. Refuses what does not fit."""
+def check_vcf(settings: TmrcaPrediction, seed: int) -> tuple[TmrcaPrediction, Selection, Use]:
+    """The settings for the genome's account, and how to read all of its samples. Refuses what does not fit."""
     from coalforge.genomes.check import check_genome
     from coalforge.genomes.samples import group_samples
     from coalforge.haplotypes.sampling import naming_alternatives
@@ -34,8 +33,9 @@ def check_vcf(settings: TmrcaPrediction, seed: int) -> tuple[Selection, Use]:
     use = Use(
         phase=settings.pairs not in (None, "within_individuals"),
         genetic_map=settings.recombination_map is not None,
-        absolute=settings.mutation_rate is not None and settings.callable_bases is None,
+        absolute=not settings.is_relative,
     )
+    settings = settings.for_account()
     if settings.population_map and settings.population is None:
         names = group_samples(settings, sorted(Vcf(settings.vcf[0]).samples, key=natural))
         settings = settings.model_copy(update={"population": {name: name for name in names}})
@@ -43,7 +43,7 @@ def check_vcf(settings: TmrcaPrediction, seed: int) -> tuple[Selection, Use]:
         selection = check_genome(settings, None, use, seed)
     if settings.pairs is not None:
         choose_pairs(settings.pairs, selection.samples, selection.ploidy, seed)
-    return selection, use
+    return settings, selection, use
 
 
 def date_genome(
@@ -51,21 +51,18 @@ def date_genome(
 ) -> None:
     """Write the task's outputs, the verdict on the fit and the account of the genome."""
     from coalforge.genomes import statement
+    from coalforge.pipeline import account_files
     from coalforge.pipeline.fit import require_a_window
-    from coalforge.pipeline.sections import SPANS
     from coalforge.tasks.inference import inference
-    from coalforge.tasks.tables import write_table
     from coalforge.tasks.tmrca.whole_genome import Dating, with_ancestors
 
     folder.mkdir(exist_ok=True)
     genome = with_ancestors(genome, folder / ".account.chunk")
-    account = {"format": 1, "selection": plain(genome.selection)} | statement.log_account([genome])
+    account = statement.log_account([genome])
     with inference(estimator):
         statuses = Dating(estimator, genome, threads).write(folder, only_table)
     require_a_window(statuses)
-    write_table(folder / "unseen.bed", [statement.unseen([genome])])
-    write_table(folder / SPANS, [statement.spans(genome)])
-    files.write_json(folder / "genome.json", account | {"windows": statuses})
+    account_files.write(folder, genome, account | {"windows": statuses})
     (folder / ".account.chunk").unlink(missing_ok=True)
 
 
@@ -76,7 +73,7 @@ def date_vcf(
     from coalforge.haplotypes.sampling import naming_alternatives
     from coalforge.tasks.tmrca.pair_choice import require_phase
 
-    selection, use = check_vcf(settings, estimator.card.seed)
+    settings, selection, use = check_vcf(settings, estimator.card.seed)
     with (
         naming_alternatives(require_phase),
         read_parts(settings, selection, parts_of(settings, threads), threads) as reading,
@@ -86,27 +83,20 @@ def date_vcf(
 
 def sections(folder: Path) -> list["Section"]:
     """Call it inside `figures.style`."""
-    from coalforge.pipeline.sections import SPANS
+    from coalforge.pipeline import account_files
     from coalforge.report.fit import verdict_section
-    from coalforge.report.genome import data_section, unseen_section
-    from coalforge.tasks.tables import read_table
     from coalforge.tasks.tmrca.answer_sections import answer_sections
 
-    verdict, account = (files.read_json(folder / name) for name in ("fit.json", "genome.json"))
-    return [
-        *([verdict_section(verdict, 0)] if verdict["mismatch"] else []),
-        *answer_sections(folder),
-        unseen_section(account, read_table(folder / "unseen.bed"), read_table(folder / SPANS)),
-        data_section(account, account["selection"]["samples"], "genome.json"),
-    ]
+    verdict = files.read_json(folder / "fit.json")
+    warning = [verdict_section(verdict, 0)] if verdict["mismatch"] else []
+    return [*warning, *answer_sections(folder), *account_files.sections(folder)]
 
 
 def methods(folder: Path) -> str:
-    from coalforge.report.methods import data_sentence
+    from coalforge.pipeline import account_files
     from coalforge.tasks.tmrca.methods import sentences
 
-    account = files.read_json(folder / "genome.json")
-    return " ".join([data_sentence(account, len(account["selection"]["samples"])), *sentences(folder, True)])
+    return " ".join([account_files.sentence(folder), *sentences(folder, True)])
 
 
 def report_sections(folder: Path, card: Card) -> list["Section"]:

@@ -4,18 +4,13 @@ import numpy as np
 
 from coalforge import tasks
 from coalforge.core import files
+from coalforge.pipeline import account_files
 from coalforge.pipeline.fit import WINDOW_SUMMARIES
 from coalforge.report.citations import cite
 from coalforge.report.fit import comparison_section, verdict_section
-from coalforge.report.genome import data_section, unseen_section
-from coalforge.report.methods import data_sentence
 from coalforge.report.page import Section
 from coalforge.tasks.results import Results
-from coalforge.tasks.tables import read_table
 from coalforge.trust.reference import Reference
-
-# The `chrom`, `start` and `end` of the data, beside a prediction's outputs.
-SPANS = ".spans.tsv"
 
 
 def result_sections(results: Results, reference: Reference) -> list[Section]:
@@ -23,7 +18,7 @@ def result_sections(results: Results, reference: Reference) -> list[Section]:
     own, folder = tasks.get(results.card.task).sections(results), results.predictions
     if folder is None:
         return own
-    verdict, account = (files.read_json(folder / name) for name in ("fit.json", "genome.json"))
+    verdict = files.read_json(folder / "fit.json")
     length = results.card.sampling.sequence_length
     # A table of regions leads, unless it is in doubt.
     n_leading = int("calls" in verdict and not verdict["mismatch"])
@@ -32,8 +27,7 @@ def result_sections(results: Results, reference: Reference) -> list[Section]:
         verdict_section(verdict, length),
         *own[n_leading:],
         comparison_section(verdict, reference, np.load(folder / WINDOW_SUMMARIES), length),
-        unseen_section(account, read_table(folder / "unseen.bed"), read_table(folder / SPANS)),
-        data_section(account, account["selection"]["samples"], "genome.json"),
+        *account_files.sections(folder),
     ]
 
 
@@ -41,8 +35,7 @@ def result_methods(results: Results) -> list[str]:
     """The sentences of a paper on the data, the simulations, the training and the task."""
     card, sentences = results.card, []
     if results.predictions is not None:
-        account = files.read_json(results.predictions / "genome.json")
-        sentences.append(data_sentence(account, len(account["selection"]["samples"])))
+        sentences.append(account_files.sentence(results.predictions))
     sampling, sizes = card.sampling, card.split_sizes
     flaws = [f"{name} {value:g}" for name, value in card.observation.items() if value and name != "accessible"]
     flaws += ["slices of the data's mask"] * bool(card.observation.get("accessible"))

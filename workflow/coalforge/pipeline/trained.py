@@ -15,16 +15,15 @@ from coalforge import tasks
 from coalforge.core import files
 from coalforge.core.cores import n_threads
 from coalforge.core.errors import InputError
-from coalforge.core.parts import plain
 from coalforge.core.plugins import source, using
 from coalforge.genomes import statement
 from coalforge.genomes.reading import parts_of, read_parts
 from coalforge.genomes.settings import GenomeSettings
 from coalforge.outputs.tables import deliver, outputs_for
-from coalforge.pipeline import dating, vcf
+from coalforge.pipeline import account_files, dating, vcf
 from coalforge.pipeline.fit import Fit, require_a_window
 from coalforge.pipeline.null import null_of
-from coalforge.pipeline.sections import SPANS, result_methods, result_sections
+from coalforge.pipeline.sections import result_methods, result_sections
 from coalforge.pipeline.shares import write_shares
 from coalforge.report import figures
 from coalforge.report.methods import methods_section
@@ -73,11 +72,7 @@ def predict_into(
     if isinstance(estimator, SweepEstimator) and not only_table:
         with inference(estimator):
             write_calls(folder, estimator, windows, null)
-    genome = windows.genome
-    write_table(folder / "unseen.bed", [statement.unseen([genome])])
-    write_table(folder / SPANS, [statement.spans(genome)])
-    account = {"format": 1, "selection": plain(genome.selection), "windows": statuses}
-    files.write_json(folder / "genome.json", account | statement.log_account([genome]))
+    account_files.write(folder, windows.genome, statement.log_account([windows.genome]) | {"windows": statuses})
 
 
 class Model:

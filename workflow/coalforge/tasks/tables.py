@@ -21,6 +21,8 @@ _TEXT = (
     "parameter",
     "unit",
     "population",
+    "population_a",
+    "population_b",
 )
 
 

@@ -38,7 +38,7 @@ class DatePairs(Stage):
     def plan(cls, plan: Plan) -> Self:
         experiment, prediction = plan.experiment, cast(TmrcaPrediction, plan.experiment.prediction)
         with located("prediction"):
-            account = Account.of(plan, prediction, *dating.check_vcf(prediction, experiment.seed))
+            account = Account.of(plan, *dating.check_vcf(prediction, experiment.seed))
         settings = {"account": account, "model": plan.get(Train), "prediction": prediction}
         return plan.add(cls, **settings, plugins=experiment.model_plugins)
 

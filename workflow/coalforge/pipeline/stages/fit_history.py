@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 from coalforge.core import files
 from coalforge.core.errors import InputError, located
-from coalforge.core.parts import plain
 from coalforge.datasets.observation import Observation
 from coalforge.datasets.split import DatasetSettings
 from coalforge.demography.models import read_models
@@ -25,7 +24,6 @@ log = logging.getLogger(__name__)
 
 FORMAT = 1
 _TABLES = ("estimates.tsv", "models.tsv", "history.tsv")
-_SPANS = ".spans.tsv"
 
 
 class FitHistory(Fitting):
@@ -64,11 +62,12 @@ class FitHistory(Fitting):
         from coalforge.demography.estimates import Tables
         from coalforge.demography.recognition import recognition
         from coalforge.genomes import statement
+        from coalforge.pipeline import account_files
         from coalforge.report.history import describe_spectrum, verdict
         from coalforge.tasks.tables import write_table
 
         genome, folder = self.account.open(self.account.genome), job.output
-        account = {"format": 1, "selection": plain(genome.selection)} | statement.log_account([genome])
+        account = statement.log_account([genome])
         rounds, done = self.resumed()
         log.info("%s", describe_spectrum(rounds.spectra.as_json()))
         tables = Tables(rounds.fit(done))
@@ -79,37 +78,25 @@ class FitHistory(Fitting):
         demes.dump(tables.best.graph, folder / "fitted.yaml")
         facts = tables.facts() | {"recognition": recognition(tables.fit, self.seed)}
         files.write_json(folder / "fit.json", {"format": FORMAT, **verdict(facts), **facts})
-        files.write_json(folder / "genome.json", account)
-        write_table(folder / "unseen.bed", [statement.unseen([genome])])
-        write_table(folder / _SPANS, [statement.spans(genome)])
+        account_files.write(folder, genome, account)
 
     def sections(self) -> list["Section"]:
         import demes
 
+        from coalforge.pipeline import account_files
         from coalforge.report import history
-        from coalforge.report.genome import data_section, unseen_section
         from coalforge.tasks.tables import read_table
 
-        folder = self.result
-        estimates, models, sizes, unseen, spans = (read_table(folder / n) for n in (*_TABLES, "unseen.bed", _SPANS))
-        account = files.read_json(folder / "genome.json")
-        found = history.sections(self._fit(), estimates, models, sizes, demes.load(folder / "fitted.yaml"))
+        estimates, models, sizes = (read_table(self.result / name) for name in _TABLES)
+        found = history.sections(self._fit(), estimates, models, sizes, demes.load(self.result / "fitted.yaml"))
         # The gaps between loci, or between thinned SNPs, are no holes.
-        if self.prediction["callable_bases"] is None:
-            found.append(unseen_section(account, unseen, spans))
-        return [*found, data_section(account, account["selection"]["samples"], "genome.json")]
+        return [*found, *account_files.sections(self.result, with_unseen=self.prediction["callable_bases"] is None)]
 
     def methods(self) -> str:
+        from coalforge.pipeline import account_files
         from coalforge.report.history import methods
-        from coalforge.report.methods import data_sentence
 
-        account = files.read_json(self.result / "genome.json")
-        n_samples, stated = len(account["selection"]["samples"]), self.prediction["callable_bases"]
-        data = data_sentence(account, n_samples)
-        if stated is not None:
-            length = "an unknown length" if stated == "unknown" else f"{stated:,} callable bases"
-            data = f"We used {account['sites']['kept']:,} biallelic SNPs of {n_samples:,} samples, from {length}."
-        return f"{data} {methods(self._fit())}"
+        return f"{account_files.sentence(self.result, self.prediction['callable_bases'])} {methods(self._fit())}"
 
     def closing_words(self) -> str:
         from coalforge.report.history import as_text

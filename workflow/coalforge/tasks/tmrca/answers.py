@@ -18,7 +18,7 @@ from coalforge.tasks.tmrca import histories
 from coalforge.tasks.tmrca.blocks import asked_for, lay_blocks
 from coalforge.tasks.tmrca.layout import Layout, diversity, usual_density
 from coalforge.tasks.tmrca.output import PairsWriter
-from coalforge.tasks.tmrca.pair_choice import is_phased, members_of, rows_by_populations
+from coalforge.tasks.tmrca.pair_choice import members_of, rows_by_populations
 from coalforge.tasks.tmrca.settings import TmrcaPrediction
 from coalforge.tasks.tmrca.stitching import Stretch, stitch
 from coalforge.tasks.tmrca.summaries import LOG_MEAN_TIME, MEAN
@@ -151,7 +151,7 @@ class Answers:
             "n_pairs": len(self.pairs),
             "within_individuals": bool((individuals[:, 0] == individuals[:, 1]).all()),
             "history_within_individuals": histories.is_within_individuals(genome),
-            "phased": is_phased(genome),
+            "phased": genome.is_phased(),
             "polarised": genome.polarised,
             "on_map": genome.use.genetic_map,
             "populations": {name: len(own) for name, own in members_of(genome).items()},

@@ -15,7 +15,7 @@ from coalforge.stats.pairs.choice import even_pairs
 from coalforge.stats.pairs.fitting import fit_prior, rate_deviations
 from coalforge.stats.pairs.smc import EDGES, TIMES, Steps
 from coalforge.tasks.tmrca.layout import Layout
-from coalforge.tasks.tmrca.pair_choice import is_phased, members_of
+from coalforge.tasks.tmrca.pair_choice import members_of
 from coalforge.tasks.tmrca.threads import in_order
 
 Populations = tuple[str, str]
@@ -100,13 +100,13 @@ def is_within_individuals(genome: Genome) -> bool:
     """
     if genome.selection.ploidy != 2:
         return False
-    return not is_phased(genome) or bool(flaws.inbreeding(genome.specimen()) < MOST_INBRED)
+    return not genome.is_phased() or bool(flaws.inbreeding(genome.specimen()) < MOST_INBRED)
 
 
 def _pairs(genome: Genome, seed: int) -> dict[Populations, np.ndarray]:
     rng, members = seeds.generator(seed, "history"), members_of(genome)
     kinds = [(name, name) for name, own in members.items() if len(own) > 1]
-    kinds += itertools.combinations(members if is_phased(genome) else (), 2)
+    kinds += itertools.combinations(members if genome.is_phased() else (), 2)
     across = not is_within_individuals(genome)
     return {(a, b): some_pairs(genome, a, b, rng, across) for a, b in kinds}
 

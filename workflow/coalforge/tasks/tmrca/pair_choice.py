@@ -85,20 +85,15 @@ def members_of(genome: "Genome") -> dict[str, np.ndarray]:
     return {name: np.flatnonzero(names == name) for name in dict.fromkeys(names.tolist())}
 
 
-def is_phased(genome: "Genome") -> bool:
-    """Whether haplotypes of different individuals can be compared along whole contigs."""
-    return genome.phased and not len(genome.packed.breaks.pairs)
-
-
 def enough_pairs(genome: "Genome", seed: int) -> np.ndarray:
     """As many as the summaries need, within each population. Every haplotype is in about as many as any other."""
     rng, ploidy, found = seeds.generator(seed, "pairs"), genome.selection.ploidy, []
-    if not is_phased(genome) and ploidy != 2:
+    if not genome.is_phased() and ploidy != 2:
         raise InputError(
             f"{genome.source} has unphased calls of ploidy {ploidy}, and only diploids can do without phase"
         )
     for members in members_of(genome).values():
-        found.append(members[even_pairs(len(members), ENOUGH, rng)] if is_phased(genome) else members.reshape(-1, 2))
+        found.append(members[even_pairs(len(members), ENOUGH, rng)] if genome.is_phased() else members.reshape(-1, 2))
     if not sum(map(len, found)):
         raise InputError("times of coalescence need two haplotypes of one population, or `pairs`")
     return np.unique(np.concatenate(found), axis=0).astype(np.int32)

@@ -1,14 +1,13 @@
 """The keys that only this task has, and its defaults."""
 
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar
 
-from pydantic import Field, PlainValidator, field_validator, model_validator
+from pydantic import Field, PlainValidator, field_validator
 
 from coalforge.core.errors import InputError
 from coalforge.core.settings import NUMBER, Count, ExistingFile, Positive, key, parse_number
-from coalforge.demography.settings import CallableBases
-from coalforge.genomes.settings import GenomeSettings
+from coalforge.genomes.settings import ThinnedSettings
 from coalforge.training.settings import TrainingSettings
 
 SHIPPED = Path(__file__).parent / "model"
@@ -39,7 +38,7 @@ class TmrcaTraining(TrainingSettings):
         return SHIPPED if given == "shipped" else given
 
 
-class TmrcaPrediction(GenomeSettings):
+class TmrcaPrediction(ThinnedSettings):
     windows_of_any_length: ClassVar[bool] = True
     after_extraction = ("mutation_rate", "window_size", "callable_bases")
 
@@ -57,16 +56,6 @@ class TmrcaPrediction(GenomeSettings):
     window_size: Count | None = key(
         None, "`pairwise_smc`: bases; by default, enough for a pair to differ once or twice"
     )
-    callable_bases: CallableBases = key(
-        None,
-        "`pairwise_smc`, for thinned data, in place of `accessible`: the length that gave these SNPs, or `unknown`",
-    )
-
-    @model_validator(mode="after")
-    def _one_length(self) -> Self:
-        if self.callable_bases is not None and self.accessible is not None:
-            raise InputError("`callable_bases` stands in place of `accessible`. Give only one of them")
-        return self
 
     @property
     def is_relative(self) -> bool:

@@ -23,7 +23,7 @@ from coalforge.tasks.tables import write_table
 from coalforge.tasks.tmrca import histories
 from coalforge.tasks.tmrca.answers import Answers
 from coalforge.tasks.tmrca.layout import Layout, diversity, round_window, usual_density
-from coalforge.tasks.tmrca.pair_choice import choose_pairs, enough_pairs, is_phased, members_of, rows_by_populations
+from coalforge.tasks.tmrca.pair_choice import choose_pairs, enough_pairs, members_of, rows_by_populations
 from coalforge.tasks.tmrca.settings import TmrcaPrediction
 from coalforge.tasks.tmrca.stitching import Stretch
 from coalforge.tasks.tmrca.threads import in_order
@@ -73,7 +73,7 @@ class Dating:
         self.members = members_of(genome)
         if settings.pairs is None:
             self.pairs = enough_pairs(genome, self.card.seed)
-            if not is_phased(genome):
+            if not genome.is_phased():
                 log.info("Phase is absent or broken, so only the two haplotypes of each individual are compared")
         else:
             self.pairs = choose_pairs(settings.pairs, genome.samples, genome.selection.ploidy, self.card.seed)

@@ -99,7 +99,7 @@ def _facts(genome: Genome, request: Request) -> Facts:
     return Facts(
         samples={name: len(members) // specimen.ploidy for name, members in specimen.members.items()},
         ploidy=specimen.ploidy,
-        phased=genome.phased and not len(genome.packed.breaks.pairs),
+        phased=genome.is_phased(),
         polarised=False,
         missing_rate=genome.missing_rate,
         lost_rate=genome.lost_rate,

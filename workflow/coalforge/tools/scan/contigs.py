@@ -58,7 +58,7 @@ class Contigs:
         n_steps = genome.n_sites - 1
         self.spacing = max(float((self.spreads - 1)[n_steps > 0].sum() / max(n_steps[n_steps > 0].sum(), 1)), 1.0)
         self.long_step = scale.long_step(self.spacing)
-        self.phased = genome.use.phase or genome.is_phased(genome.extents)
+        self.phased = genome.use.phase or genome.is_phased()
         no_sites = np.empty((0, self.n_haplotypes))
         populations, ploidy = genome.selection.haplotype_populations, genome.selection.ploidy
         self.samples = Haplotypes(no_sites, [], populations=populations, ploidy=ploidy, phased=self.phased)
