@@ -128,6 +128,8 @@ def test_a_stretch_that_was_thinned_more_is_no_younger(trees, tmp_path):
     for start, end in ((0, 500_000), (500_000, 800_000)):
         truth = ts.diversity(range(10), windows=[0, 500_000, 800_000], mode="branch")[start > 0] / 2
         assert found.query(f"{start} <= start < {end}")["tmrca"].mean() == pytest.approx(truth, rel=0.2)
+    untold = predict(text.replace("##source=tskit", "##source=caller"), tmp_path, ancestral="REF")["tmrca"]
+    assert (found["tmrca"] / untold).std() < 1e-3 * (found["tmrca"] / untold).mean()
 
 
 def test_a_bed_file_chooses_rows_and_changes_no_number(short, tmp_path):

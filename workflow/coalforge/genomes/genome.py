@@ -88,6 +88,11 @@ class Genome:
         lost = self.tally.lost.total()
         return 1 - self.seen_share * (1 - lost / max(lost + self.tally.kept, 1))
 
+    @property
+    def knows_callable(self) -> bool:
+        """Whether the user or the files say which bases could have given a SNP."""
+        return self.settings.accessible is not None or self.packed.is_simulated or not self.tally.variants_only
+
     def specimen(self) -> Haplotypes:
         """SNPs from all over the genome, whether or not they have all calls and an ancestor."""
         return self._haplotypes(self._specimen, np.arange(len(self._specimen)), len(self._specimen))

@@ -66,8 +66,7 @@ def question(finding: str, *answers: tuple[str, str]) -> str:
 
 
 def _accessible(genome: Genome) -> str:
-    is_told = genome.settings.accessible is not None or genome.packed.is_simulated or not genome.tally.variants_only
-    if is_told or not genome.use.absolute:
+    if genome.knows_callable or not genome.use.absolute:
         return ""
     of_loci = [
         ("callable_bases: 2500000", "for RAD or thinned data: the total length that gave these SNPs"),

@@ -97,7 +97,7 @@ class Task:
         """The shape of one example, as the network gets it."""
         return processor.features(record.arrays, tables).shape
 
-    def estimator(self) -> "type[Estimator]":
+    def estimator_of(self, card: Card) -> "type[Estimator]":
         raise NotImplementedError
 
     def answer(self, card: Card, folder: Path) -> str:
@@ -107,10 +107,6 @@ class Task:
     def methods(self, results: "Results") -> str:
         """Sentences for a paper, on what the task did with the features. `report.citations.cite` names a source."""
         return ""
-
-    def estimator_of(self, card: Card) -> "type[Estimator]":
-        """Where that depends on the model's parts."""
-        return self.estimator()
 
     def sections(self, results: "Results") -> "list[Section]":
         """The task's part of the report, the answer first."""

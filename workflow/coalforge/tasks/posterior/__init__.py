@@ -71,7 +71,7 @@ class Posterior(Task):
 
             read_truth(prediction.truth, list(card.targets["priors"]))
 
-    def estimator(self) -> "type[Estimator]":
+    def estimator_of(self, card: Card) -> "type[Estimator]":
         from coalforge.tasks.posterior.estimator import PosteriorEstimator
 
         return PosteriorEstimator

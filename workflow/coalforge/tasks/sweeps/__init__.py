@@ -75,7 +75,7 @@ class SweepClassification(Task):
                 _require_a_genome(table[table["status"] == "ok"], length)
         return table
 
-    def estimator(self) -> "type[Estimator]":
+    def estimator_of(self, card: Card) -> "type[Estimator]":
         from coalforge.tasks.sweeps.estimator import SweepEstimator
 
         return SweepEstimator

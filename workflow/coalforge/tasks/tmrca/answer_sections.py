@@ -69,8 +69,10 @@ def _overview(facts: dict[str, Any], windows: pd.DataFrame) -> Section:
     ]
     if facts.get("by_density"):
         paragraphs.append(
-            "The SNPs were thinned, so few of them are not taken for a sign of young times. A pair is young where it "
-            "differs at few of the SNPs that there are. A sweep that left hardly any is masked."
+            "It is not known which bases gave the SNPs, so a want of them is not read as a young time. A pair is "
+            "young where it differs at few of the SNPs that there are, and a stretch with hardly any is masked."
+            + " If the file was not thinned, give `accessible`, which shows complete sweeps better."
+            * (not facts["thinned"])
         )
     elif facts["thinned"]:
         paragraphs.append(

@@ -84,12 +84,12 @@ class Layout:
 
 @functools.lru_cache(maxsize=1)
 def usual_density(genome: Genome) -> float | None:
-    """The SNPs per base seen around the usual SNP of a thinned genome. None if density is to be read as time.
+    """The SNPs per base seen around the usual SNP, unless it is known which bases gave the SNPs.
 
-    Thinning is seldom even, so a stretch with half of this density counts as half seen.
+    Thinning and unknown losses are seldom even, so a stretch with half of this density counts as half seen.
     """
-    n_haplotypes = len(genome.selection.haplotype_populations)
-    if cast(TmrcaPrediction, genome.settings).callable_bases is None or n_haplotypes < FEWEST_FOR_DENSITY:
+    is_known = genome.knows_callable and cast(TmrcaPrediction, genome.settings).callable_bases is None
+    if is_known or len(genome.selection.haplotype_populations) < FEWEST_FOR_DENSITY:
         return None
     n_sites, bases = np.array([(h.n_sites, max(h.seen_bases(), 1)) for h in _stretches(genome)]).T
     return float(np.quantile(n_sites / bases, 0.5, weights=n_sites, method="inverted_cdf"))

@@ -21,7 +21,7 @@ def sentences(folder: Path, has_fitted_prior: bool) -> Iterator[str]:
         f"posterior of a pairwise SMC' {cite('marjoram2006')}{fitted}{along}."
     )
     if facts.get("by_density"):
-        yield "As the SNPs had been thinned, the local mutation rate was taken to follow their smoothed density."
+        yield "As the callable bases were not known, their share was taken to follow the local density of SNPs."
     if facts["unit"] == "relative":
         yield "Times are relative to the mean time of two haplotypes of a population."
     elif facts["mutation_rate"]:
