@@ -72,6 +72,15 @@ def test_every_result_is_declared_before_the_run(run):
     assert found == set(declared[:-1])
 
 
+def test_each_track_is_a_bedgraph_of_its_column(run):
+    config, results = run
+    column = {"posterior": "mutation_rate_median", "sweeps": "p_sweep", "tmrca": "tmrca_median"}[config["task"]]
+    windows = read_table(results / "predictions.tsv").dropna(subset=column)
+    track = pd.read_table(results / f"{column}.bedgraph", skiprows=1, header=None, names=[*windows][:3] + [column])
+    assert len(track) > 5 and list(track[column]) == pytest.approx(list(windows[column]), rel=1e-4)
+    assert list(track["start"] + track["end"]) == list(windows["start"] + windows["end"])
+
+
 def test_names_stay_text_in_the_shell_and_the_paths(run):
     config, results = run
     folder = results.parents[1]

@@ -25,6 +25,7 @@ from coalforge.pipeline.fit import Fit, require_a_window
 from coalforge.pipeline.null import null_of
 from coalforge.pipeline.sections import result_methods, result_sections
 from coalforge.pipeline.shares import write_shares
+from coalforge.regions import write_bedgraph
 from coalforge.report import figures
 from coalforge.report.methods import methods_section
 from coalforge.report.page import write_report
@@ -69,10 +70,19 @@ def predict_into(
         write_table(folder / "predictions.tsv", parts())
     require_a_window(statuses)
     fit.save(folder)
+    if not only_table:
+        _write_tracks(folder, estimator.card, windows.genome.settings)
     if isinstance(estimator, SweepEstimator) and not only_table:
         with inference(estimator):
             write_calls(folder, estimator, windows, null)
     account_files.write(folder, windows.genome, statement.log_account([windows.genome]) | {"windows": statuses})
+
+
+def _write_tracks(folder: Path, card: Card, settings: GenomeSettings) -> None:
+    task = tasks.get(card.task)
+    for name, column in task.tracks(card).items():
+        windows = read_table(folder / "predictions.tsv", ["chrom", "start", "end", column])
+        write_bedgraph(folder / name, task.on_track(card, settings, windows), column)
 
 
 class Model:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import io
 import math
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,9 @@ if TYPE_CHECKING:
 BLUE, ORANGE, GREEN, PURPLE, GREY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#7f8896"
 WIDTH = 9.6
 PNG_DPI = 160
+# The inches that a letter takes along a line, and across it.
+_LETTER, _LINE = 0.085, 0.14
+_LONGEST_NAME = 18
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -101,6 +105,26 @@ def _tick(value: float, position: float) -> str:
     return f"{float(mantissa):g}×10{str(int(exponent)).translate(_SUPERSCRIPTS)}".removeprefix("1×")
 
 
+def _per_inch(axes: Axes) -> float:
+    """In units of x. The axes are taken to be as narrow as their layout may leave them."""
+    inches = axes.get_position().width * axes.figure.bbox.width / axes.figure.dpi
+    return float(np.ptp(axes.get_xlim())) / inches
+
+
+def name_peaks(axes: Axes, x: np.ndarray, names: Sequence[str]) -> None:
+    """Write each name above the axes, whose x limits are set. Close ones move apart, on lines to their places."""
+    order, (left, right) = np.argsort(x), axes.get_xlim()
+    halves = np.array([len(names[i]) + 1 for i in order]) * _LETTER * _per_inch(axes) / 2
+    packed = np.cumsum(2 * halves) - halves
+    shifts = x[order] - packed
+    # Halfway between pushing all to the right and all to the left.
+    shifts = (np.maximum.accumulate(shifts) + np.minimum.accumulate(shifts[::-1])[::-1]) / 2
+    line = {"arrowstyle": "-", "color": GREY, "linewidth": 0.6, "relpos": (0.5, 0), "shrinkA": 0, "shrinkB": 0}
+    for i, at in zip(order, packed + shifts.clip(left, right - 2 * halves.sum()), strict=True):
+        place: dict = {"xycoords": ("data", "axes fraction"), "ha": "center", "va": "bottom", "annotation_clip": False}
+        axes.annotate(text(names[i]), (x[i], 0.99), (at, 1.06), arrowprops=line, **place)
+
+
 class GenomeAxis:
     """Contigs laid end to end, each over the span of its windows. A lone contig keeps its own Mb."""
 
@@ -118,6 +142,12 @@ class GenomeAxis:
         """Where one contig ends and the next begins."""
         return (self._spans["end"] + self._offsets).to_numpy()[:-1] / 1e6
 
+    def widened(self, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Stretches of x, each at least wide enough to show."""
+        span = (self._spans["end"] - self._spans["start"]).sum() / 1e6
+        more = (span / 400 - (right - left)).clip(0) / 2
+        return left - more, right + more
+
     def label(self, axes: Axes) -> None:
         left, right = ((self._spans[edge] + self._offsets).to_numpy() / 1e6 for edge in ("start", "end"))
         axes.set_xlim(left[0], right[-1])
@@ -128,6 +158,20 @@ class GenomeAxis:
         wide = np.flatnonzero(right - left > (right[-1] - left[0]) / 80)
         for i in wide[wide % 2 == 1]:
             axes.axvspan(left[i], right[i], color="#f1f3f6", zorder=-1, linewidth=0)
-        names = [text(name) for name in self._spans.index[wide]]
-        axes.set_xticks((left + right)[wide] / 2, names, rotation=90 * (sum(map(len, names)) > 70))
+        _name_contigs(axes, (left + right)[wide] / 2, list(map(str, self._spans.index[wide])))
         axes.set_xlabel(f"{len(left):,} contigs, {number(right[-1] - left[0])} Mb in all")
+
+
+def _name_contigs(axes: Axes, middles: np.ndarray, names: list[str]) -> None:
+    """Names stand upright if they would touch, and then those that still would are left out."""
+    names = [name if len(name) <= _LONGEST_NAME else "…" + name[1 - _LONGEST_NAME :] for name in names]
+    inches, halves = middles / _per_inch(axes), np.array([len(name) + 0.5 for name in names]) * _LETTER / 2
+    upright = bool((np.diff(inches) < halves[1:] + halves[:-1]).any())
+    kept: list[int] = []
+    for i in range(len(names)):
+        if not (upright and kept and inches[i] - inches[kept[-1]] < _LINE):
+            kept.append(i)
+    axes.set_xticks(middles[kept], [text(names[i]) for i in kept], rotation=90 * upright)
+    if upright:  # the figure grows by what they take, which axes side by side share
+        figure: Any = axes.figure
+        figure.set_figheight(figure.get_figheight() + 2 * halves.max() * axes.get_position().width)

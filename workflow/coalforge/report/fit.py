@@ -71,7 +71,8 @@ def comparison_section(verdict: dict[str, Any], reference: Reference, windows: n
 def comparison_figure(verdict: dict[str, Any], reference: Reference, windows: np.ndarray, length: int) -> Figure:
     simulated, real = (pd.DataFrame(rows, columns=list(SUMMARIES)) for rows in (reference.summaries, windows))
     sets = {"simulations": (simulated[reference.neutral], GREY), "your windows": (real, ORANGE)}
-    shown = [name for name in HISTOGRAMS if name in verdict["summaries"]]
+    varies = pd.concat([table for table, _ in sets.values()]).nunique() > 1
+    shown = [name for name in HISTOGRAMS if name in verdict["summaries"] and varies[name]]
     figure, (*cells, last) = panels(len(shown) + 1, height=2.5)
     for axes, name in zip(cells, shown, strict=True):
         _histogram(axes, name, sets, verdict["summaries"][name])
@@ -91,13 +92,17 @@ def _histogram(axes: Axes, name: str, sets: dict[str, tuple[pd.DataFrame, str]],
     def shown(values: Any) -> Any:
         return 1000 * np.exp(values) if name == "density" else values
 
-    every = pd.concat([table[name] for table, _ in sets.values()])
-    edges = np.linspace(every.min(), max(every.max(), every.min() + 0.02), 31)
+    # A stray window must not squeeze the rest, so it counts in the last bin.
+    ends = np.array([table[name].quantile([0.005, 0.995]) for table, _ in sets.values()])
+    low = np.nanmin(ends)
+    edges = np.linspace(low, max(np.nanmax(ends), low + 0.02), 31)
     for table, colour in sets.values():
-        counts = np.histogram(table[name].dropna(), edges)[0]
+        counts = np.histogram(table[name].dropna().clip(edges[0], edges[-1]), edges)[0]
         axes.stairs(counts / max(1, counts.sum()), shown(edges), fill=True, color=colour, alpha=0.55)
     axes.axvline(shown(row["expected"]), color="black", linestyle="--", linewidth=1)
     axes.set(xlabel=HISTOGRAMS[name], xscale="log" if name == "density" else "linear", yticks=[])
+    if name != "density":
+        axes.locator_params(axis="x", nbins=4)
     axes.spines["left"].set_visible(False)
     _mark(axes, row["differs"])
 

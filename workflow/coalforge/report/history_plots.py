@@ -49,10 +49,10 @@ def residuals(spectrum: dict[str, Any]) -> Figure:
     observed, expected, errors = (np.array(spectrum[key]) for key in ("observed", "expected", "standard_errors"))
     cells, names, scores = np.array(spectrum["cells"]), list(spectrum["haplotypes"]), (observed - expected) / errors
     figure, (left, right) = panels(2, columns=2, height=3.8)
-    ends = [1, 1.5 * max(observed.max(), expected.max())]
+    ends = [max(1, min(observed.min(), expected.min()) / 2), 1.5 * max(observed.max(), expected.max())]
     left.plot(ends, ends, color=GREY, linewidth=0.8)
     left.errorbar(expected.clip(1), observed.clip(1), 2 * errors, fmt=".", color=BLUE, elinewidth=0.6)
-    left.set(xscale="log", yscale="log", xlabel="SNPs expected", ylabel="SNPs observed", ylim=(0.7, ends[1]))
+    left.set(xscale="log", yscale="log", xlabel="SNPs expected", ylabel="SNPs observed", ylim=(0.7 * ends[0], ends[1]))
     allele = "one allele" if spectrum["folded"] else "the derived allele"
     if len(names) == 2:
         _grid(figure, right, cells, scores, [f"copies of {allele} in {text(name)}" for name in names])

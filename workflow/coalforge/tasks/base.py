@@ -60,6 +60,14 @@ class Task:
         """What `Estimator.predict` writes."""
         return []
 
+    def tracks(self, card: Card) -> dict[str, str]:
+        """The bedGraph files that are made of `predictions.tsv`, each with its column."""
+        return {}
+
+    def on_track(self, card: Card, prediction: Any, windows: "pd.DataFrame") -> "pd.DataFrame":
+        """These rows of `predictions.tsv`, with the `start` and `end` of the bases that their values speak of."""
+        return windows
+
     def trains_on_vcf(self, training: Any) -> bool:
         """Whether training, with these settings, reads the windows of the user's VCF."""
         return False

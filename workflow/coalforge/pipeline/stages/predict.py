@@ -22,6 +22,8 @@ from coalforge.trust.reference import Reference
 
 
 class Predict(Stage):
+    version = 2
+
     windows: Extract
     model: Train
     reference: Summarise
@@ -32,7 +34,7 @@ class Predict(Stage):
     def publishes(cls, experiment: Experiment) -> list[str]:
         if not (experiment.task.learns and experiment.prediction) or reads_genome(experiment.card):
             return []
-        own = experiment.task.prediction_files(experiment.processor)
+        own = [*experiment.task.prediction_files(experiment.processor), *experiment.task.tracks(experiment.card)]
         return ["predictions.tsv", "fit.json", "genome.json", "unseen.bed", *own]
 
     @classmethod

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 from coalforge.core.errors import InputError
 from coalforge.core.settings import ExistingFile, key
@@ -52,6 +53,9 @@ class Posterior(Task):
 
     def prediction_files(self, processor: Processor) -> list[str]:
         return ["posterior_samples.parquet", *[MAP] * makes_map(processor)]
+
+    def tracks(self, card: Card) -> dict[str, str]:
+        return {f"{quote(name, safe='')}_median.bedgraph": f"{name}_median" for name in card.targets["priors"]}
 
     def targets(self, simulator: BaseSimulator, processor: Processor) -> dict[str, Any]:
         if not simulator.parameters:

@@ -24,7 +24,7 @@ def is_at_edge(windows: pd.DataFrame, name: str) -> np.ndarray:
 
 def along_genome(windows: pd.DataFrame, priors: dict[str, Prior]) -> Figure:
     axis, ok = GenomeAxis(windows), windows[windows["status"] == "ok"]
-    left, right = axis.x(ok["chrom"], ok["start"]), axis.x(ok["chrom"], ok["end"])
+    left, right = axis.widened(axis.x(ok["chrom"], ok["start"]), axis.x(ok["chrom"], ok["end"]))
     figure, rows = panels(len(priors), columns=1 if len(priors) <= 8 else 3, height=2.1)
     for axes, (name, prior) in zip(rows, priors.items(), strict=True):
         median, low, high = (ok[f"{name}_{what}"].to_numpy() for what in ("median", "q05", "q95"))
@@ -72,6 +72,8 @@ def against_truth(test: pd.DataFrame, priors: dict[str, Prior]) -> Figure:
         ends = [test[f"{name}_true"].min(), test[f"{name}_true"].max()]
         axes.plot(ends, ends, color="black", linewidth=0.8)
         axes.set(title=text(name), xlabel="truth", ylabel="estimate", xscale=_scale(prior), yscale=_scale(prior))
+        if _scale(prior) == "linear":
+            axes.locator_params(nbins=3)
     return figure
 
 

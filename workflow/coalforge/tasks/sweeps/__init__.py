@@ -54,6 +54,18 @@ class SweepClassification(Task):
     def prediction_files(self, processor: Processor) -> list[str]:
         return ["regions.bed", "candidates.bed"] + ["region_statistics.tsv"] * isinstance(processor, sweep_statistics)
 
+    def tracks(self, card: Card) -> dict[str, str]:
+        return {"p_sweep.bedgraph": "p_sweep"}
+
+    def on_track(self, card: Card, prediction: SweepPrediction, windows: "pd.DataFrame") -> "pd.DataFrame":
+        """One step, around where each locus would hold the selected site."""
+        from coalforge.tasks.sweeps.regions import centre_of
+
+        length = card.sampling.sequence_length
+        step = prediction.step_for(length)
+        start = windows["start"] + centre_of(card.targets["site"], length) - step // 2
+        return windows.assign(start=start.clip(lower=windows["start"]), end=(start + step).clip(upper=windows["end"]))
+
     def trains_on_vcf(self, training: SweepTraining) -> bool:
         return training.domain_adaptation is not None
 

@@ -9,7 +9,7 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from scipy import special
 
-from coalforge.report.figures import BLUE, GREY, ORANGE, WIDTH, GenomeAxis, panels, text
+from coalforge.report.figures import BLUE, GREY, ORANGE, WIDTH, GenomeAxis, name_peaks, panels, text
 from coalforge.simulators.sweeps import Sweeps
 from coalforge.tasks.sweeps import scores
 from coalforge.tasks.sweeps.population import Population
@@ -29,16 +29,17 @@ def along_genome(loci: pd.DataFrame, centre: int, top: pd.DataFrame, called: pd.
     colours = np.where(is_called[ok], ORANGE, BLUE)
     axes.scatter(x[ok], p_sweep[ok], c=colours, s=12 if len(loci) < 2000 else 3, linewidths=0, rasterized=True)
     axes.plot(x[~ok], np.full((~ok).sum(), -0.05), "|", color=GREY, markersize=5, rasterized=True)
-    for rank, peak in zip(top["rank"], genome.x(top["chrom"], top["peak"]), strict=True):
-        axes.text(peak, 1.03, str(rank), ha="center", va="bottom")
-    axes.set(ylim=(-0.09, 1.12), yticks=np.linspace(0, 1, 6), ylabel="p_sweep")
+    axes.set(ylim=(-0.09, 1.04), yticks=np.linspace(0, 1, 6), ylabel="p_sweep")
     genome.label(axes)
+    name_peaks(axes, genome.x(top["chrom"], top["peak"]), list(top["rank"].astype(str)))
     return figure
 
 
 def population(found: Population) -> Figure:
     """Its histories if they were fitted, and the rates of its blocks if those were measured."""
     figure, all_axes = panels(found.is_fitted + bool(found.blocks), columns=2, height=3)
+    if not found.is_absolute:
+        figure.suptitle("on an arbitrary scale", fontsize="medium")
     if found.is_fitted:
         for history in Sweeps(found.simulator).histories:
             last = max(history.starts[-1], 1000)
@@ -59,10 +60,16 @@ def behind_regions(table: pd.DataFrame) -> Figure:
     table = table[table["size"] == table["size"].min()]
     names, scale = list(table.columns[4:]), Normalize(-LARGEST_SCORE_SHOWN, LARGEST_SCORE_SHOWN)
     n_regions = table["rank"].nunique()
-    figure, all_axes = panels(n_regions, height=1.0 + 0.135 * len(names), width=WIDTH / min(max(n_regions, 2), 3))
+    height = max(2.2, 1.0 + 0.135 * len(names))
+    figure, all_axes = panels(n_regions, height=height, width=WIDTH / min(max(n_regions, 2), 3))
     for axes, (rank, region) in zip(all_axes, table.groupby("rank"), strict=True):
         axes.set_facecolor(GREY)
-        cells = axes.pcolormesh(region["centre"] / 1e6, range(len(names)), region[names].T, cmap="RdBu_r", norm=scale)
+        centres = region["centre"].to_numpy()
+        half = np.diff(centres).min(initial=region["size"].iloc[0]) / 2
+        edges = np.concatenate([[centres[0] - half], (centres[1:] + centres[:-1]) / 2, [centres[-1] + half]])
+        cells = axes.pcolormesh(
+            edges / 1e6, np.arange(len(names) + 1) - 0.5, region[names].T, cmap="RdBu_r", norm=scale
+        )
         axes.set_yticks(range(len(names)), names, fontsize=7.5)
         axes.invert_yaxis()
         axes.locator_params(axis="x", nbins=3)
@@ -116,4 +123,5 @@ def power_by_label(test: pd.DataFrame, labels: list[str], false_positive_rate: f
         found = [scores.power(quarter.to_numpy(), neutral, false_positive_rate) for _, quarter in quarters["log_odds"]]
         axes.plot(quarters[label].median(), found, "o-", markersize=4)
         axes.set(xlabel=label, ylabel="power", ylim=(0, 1.05))
+        axes.locator_params(axis="x", nbins=3)
     return figure

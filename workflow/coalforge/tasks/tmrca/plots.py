@@ -10,13 +10,14 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from coalforge.report.figures import BLUE, GREY, ORANGE, WIDTH, GenomeAxis, panels, text
+from coalforge.report.figures import BLUE, GREY, ORANGE, WIDTH, GenomeAxis, name_peaks, panels, text
 from coalforge.tasks.tmrca.answers import column_name
 
 TIME = "TMRCA (generations)"
 # The pairs of a heat map are sorted by their times in this many windows to each side of the peak.
 SORTED_BY = 12
 MAX_COLUMNS, LABELLED, GENE_ROWS, MOST_CURVES = 2000, 5, 3, 6
+LONGEST_SYMBOL = 15
 # A curve is drawn where the ends of its band differ by at most this factor.
 WIDEST_BAND = 8
 
@@ -90,21 +91,25 @@ def scan(windows: pd.DataFrame, population: str, candidates: pd.DataFrame, is_re
     middles = x.min() + (means.index + 0.5) * width
     figure, (upper, lower) = panels(2, columns=1, height=2.1)
     upper.fill_between(middles, means["share"], color=BLUE, linewidth=0)
-    upper.set(ylabel="share of recent pairs", ylim=(0, max(1.4 * means["share"].max(), 0.1)))
+    upper.set(ylabel="share of recent pairs", ylim=(0, max(1.1 * means["share"].max(), 0.1)))
     upper.set_yticks([tick for tick in upper.get_yticks() if tick <= min(1, upper.get_ylim()[1])])
     lower.plot(middles, np.exp(means["median"]), color=BLUE, linewidth=0.7)
+    # A column with no neighbour is on no line.
+    alone = means[means["median"].shift(1).isna() & means["median"].shift(-1).isna()].dropna()
+    upper.vlines(middles[alone.index], 0, alone["share"], color=BLUE)
+    lower.plot(middles[alone.index], np.exp(alone["median"]), ".", color=BLUE, markersize=3)
     lower.set(yscale="log", ylabel="median, relative" if is_relative else "median (generations)")
     best = candidates[:LABELLED]
-    for i, row in enumerate(best.iloc[np.argsort(axis.x(best["chrom"], best["peak"]))].itertuples()):
-        start, end, peak = axis.x(pd.Series([row.chrom] * 3), np.array([row.start, row.end, row.peak]))
+    for start, end in zip(*(axis.x(best["chrom"], best[edge]) for edge in ("start", "end")), strict=True):
         for axes in (upper, lower):
             axes.axvspan(start, end, facecolor=(ORANGE, 0.15), edgecolor=(ORANGE, 0.4), linewidth=0.5, zorder=0)
-        gene = f" {text(row.genes.split(',')[0])}" if isinstance(row.genes, str) else ""
-        place: dict = {"transform": upper.get_xaxis_transform(), "ha": "center", "va": "top", "size": "small"}
-        upper.text(peak, 1.05 - 0.1 * (i % 3), f"{row.rank}{gene}", in_layout=False, **place)
     for axes in (upper, lower):
         axis.label(axes)
-    upper.set(xlabel="", title=" ")
+    upper.set_xlabel("")
+    genes = [own.split(",")[0] if isinstance(own, str) else "" for own in best["genes"]]
+    genes = [gene if len(gene) <= LONGEST_SYMBOL else "" for gene in genes]
+    names = [f"{rank} {gene}".strip() for rank, gene in zip(best["rank"], genes, strict=True)]
+    name_peaks(upper, axis.x(best["chrom"], best["peak"]), names)
     return figure
 
 
