@@ -38,7 +38,6 @@ ELSEWHERE = {
     "set-resources": "is Snakemake's",
     "name: field_study": "is refused on purpose; test_docs.py follows the messages",
     "--out sizes.yaml": "is the tutorial's; see below",
-    "--out my_sweeps.yaml": "needs 5 Mb, as in the tutorial",
     "demography/": "demography/test_task.py",
     "my_parts.py": "pipeline/test_plugins.py",
     "time_units": "is a demes file; see the last test",
@@ -57,9 +56,9 @@ def cases(language):
     ]
 
 
-def simulated(length, seed):
+def simulated(length, seed, n=25, size=3000):
     ts = msprime.sim_ancestry(
-        25, sequence_length=length, population_size=3000, recombination_rate=1e-8, random_seed=seed
+        n, sequence_length=length, population_size=size, recombination_rate=1e-8, random_seed=seed
     )
     return msprime.sim_mutations(ts, 3e-8, random_seed=seed)
 
@@ -88,6 +87,8 @@ def readers_files(tmp_path_factory):
     vcf = bgzip(own_vcf(ts, "2"))
     for name in ("CEU.vcf.gz", "my.vcf.gz", "vcfs/2.vcf.gz", "genomes/2.vcf.gz"):
         write(folder / name, vcf)
+    sparse = simulated(5_500_000, 2, n=5, size=300)
+    write(folder / "genome.vcf.gz", bgzip(own_vcf(sparse, "2")))
     far = ts.as_vcf(contig_id="2", position_transform=lambda x: np.asarray(x, int) + 135_000_001)
     write(folder / "chr2.vcf.gz", bgzip(far))
     bases = np.full(1_300_000, "N")
