@@ -62,6 +62,18 @@ def assert_neutral(spectra, theta, rel=0.04):
 THETA = 1.01 / 100 / (1 / np.arange(1, N)).sum()
 
 
+def test_inbred_diploids_give_the_spectrum_of_outbred_ones(tmp_path):
+    rng = np.random.default_rng(1)
+    calls = neutral(10_000, rng).reshape(-1, N // 2, 2)
+    calls = np.sort(np.where(rng.random((len(calls), N // 2, 1)) < 0.3, calls[..., :1], calls))
+    vcf = write_sites(tmp_path / "a.vcf", calls.reshape(-1, N), rng, ancestors=np.ones(len(calls)))
+    spectra = read(vcf, accessible="all")
+    assert spectra.inbred == {"pop": pytest.approx(0.3, abs=0.03)} and spectra.cells.sizes == (N // 2,)
+    assert_neutral(spectra, THETA)
+    with pytest.raises(AssertionError):
+        assert_neutral(read(vcf, accessible="all", keep_rare=True), THETA)
+
+
 @pytest.mark.parametrize("sizes", [[2], [3], [16], [63], [1, 4], [16, 9], [12, 5, 12]])
 def test_cells_hold_each_snp_once_and_mirror_each_other(sizes):
     spectrum = np.random.default_rng(1).random([size + 1 for size in sizes])

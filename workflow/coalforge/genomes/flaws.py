@@ -13,6 +13,8 @@ from coalforge.io.text import some
 
 # The most by which the VCF's share of lost SNPs may differ from the simulations', where nothing makes up for it.
 MOST_LOST = 0.04
+# From this deficit of heterozygotes on, the two haplotypes of a diploid are no random pair.
+INBRED = 0.1
 
 
 class Flaw(NamedTuple):

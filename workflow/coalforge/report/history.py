@@ -72,6 +72,8 @@ def _findings(fit: dict[str, Any]) -> list[str]:
         )
     if fit["spectrum"]["thinned"]:
         lines.append(_thinning(fit["spectrum"]))
+    if fit["spectrum"].get("inbred"):
+        lines.append(_inbreeding(fit["spectrum"]))
     if fit["at_prior_edge"]:
         lines.append(
             f"At the edge of the prior: {', '.join(fit['at_prior_edge'])}. The truth may lie beyond: widen it."
@@ -100,6 +102,8 @@ def methods(fit: dict[str, Any]) -> str:
         f"We fitted {what} to the {'folded ' * spectrum['folded']}frequency spectrum of {haplotypes} haplotypes.",
         f"The expected spectrum {source}, and its covariance came from {noise}.",
     ]
+    if spectrum.get("inbred"):
+        sentences.insert(1, _inbreeding(spectrum))
     if fit["linkage"] and fit["linkage"]["rates"]:
         sentences.append(
             f"Summaries of LD and haplotype sharing in windows of {fit['linkage']['window_length']:,} bases were "
@@ -119,6 +123,8 @@ def describe_spectrum(spectrum: dict[str, Any]) -> str:
     line = f"{which} {spectrum['n_snps']:,} SNPs from {bases} ({sizes})."
     if spectrum["folded"]:
         line += " It is folded, as there are no ancestral alleles."
+    if spectrum.get("inbred"):
+        line += f" {_inbreeding(spectrum)}"
     if spectrum["thinned"]:
         line += f" {_thinning(spectrum)}"
     elif spectrum["too_rare"]:
@@ -127,6 +133,11 @@ def describe_spectrum(spectrum: dict[str, Any]) -> str:
             f"{spectrum['too_rare']} copies, so those are left out."
         )
     return line
+
+
+def _inbreeding(spectrum: dict[str, Any]) -> str:
+    names = " and ".join(f"{name} (F = {deficit:.2f})" for name, deficit in spectrum["inbred"].items())
+    return f"As heterozygotes are too few in {names}, one allele was drawn from each call."
 
 
 def _thinning(spectrum: dict[str, Any]) -> str:

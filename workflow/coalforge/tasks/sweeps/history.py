@@ -60,9 +60,8 @@ def read_histories(folder: Path, deme: str) -> tuple[list[SizeHistory], bool]:
 def has_scale(genome: Genome, population: Population) -> bool:
     """Whether the mutation rate was stated, and it is known how much of the genome gave its SNPs."""
     settings, tally = genome.settings, genome.tally
-    knows_bases = settings.accessible is not None or genome.packed.is_simulated or not tally.variants_only
     knows_snps = settings.filtered is not None or tally.failed_snps <= MOST_FAILED * tally.snps
-    return is_stated(population.simulator, "mutation_rate") and knows_bases and knows_snps
+    return is_stated(population.simulator, "mutation_rate") and genome.knows_callable and knows_snps
 
 
 def require_enough(genome: Genome, population: Population) -> None:

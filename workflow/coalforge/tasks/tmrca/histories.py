@@ -23,7 +23,6 @@ Populations = tuple[str, str]
 # A history is fitted to so many pairs times blocks. The pairs of populations share as many again.
 PAIR_BLOCKS, FEWEST_PAIR_BLOCKS = 1500, 100
 _USUAL_BLOCKS, _FEWEST_WINDOWS = 200, 10
-MOST_INBRED = 0.1
 _Z = np.array([0, -1.645, 1.645])
 
 
@@ -100,7 +99,7 @@ def is_within_individuals(genome: Genome) -> bool:
     """
     if genome.selection.ploidy != 2:
         return False
-    return not genome.is_phased() or bool(flaws.inbreeding(genome.specimen()) < MOST_INBRED)
+    return not genome.is_phased() or bool(flaws.inbreeding(genome.specimen()) < flaws.INBRED)
 
 
 def _pairs(genome: Genome, seed: int) -> dict[Populations, np.ndarray]:
