@@ -74,6 +74,15 @@ def test_inbred_diploids_give_the_spectrum_of_outbred_ones(tmp_path):
         assert_neutral(read(vcf, accessible="all", keep_rare=True), THETA)
 
 
+def test_a_clone_counts_once(tmp_path):
+    rng = np.random.default_rng(1)
+    genotypes = neutral(10_000, rng)
+    genotypes[:, -4:] = genotypes[:, :4]
+    spectra = read(write_sites(tmp_path / "a.vcf", genotypes, rng), accessible="all")
+    assert spectra.n_clones == 2 and spectra.cells.sizes == (N - 4,)
+    assert_neutral(spectra, THETA)
+
+
 @pytest.mark.parametrize("sizes", [[2], [3], [16], [63], [1, 4], [16, 9], [12, 5, 12]])
 def test_cells_hold_each_snp_once_and_mirror_each_other(sizes):
     spectrum = np.random.default_rng(1).random([size + 1 for size in sizes])

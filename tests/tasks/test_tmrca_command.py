@@ -132,6 +132,12 @@ def test_a_stretch_that_was_thinned_more_is_no_younger(trees, tmp_path):
     assert (found["tmrca"] / untold).std() < 1e-3 * (found["tmrca"] / untold).mean()
 
 
+def test_inbred_diploids_without_phase_are_a_mismatch(short, tmp_path):
+    lines = [line if line[0] == "#" else f"{line[:-2]}{line[-4]}\n" for line in short.splitlines(True)]
+    causes = predict("".join(lines).replace("|", "/"), tmp_path).attrs["fit"]["causes"]
+    assert any("Heterozygotes are too few" in cause for cause in causes)
+
+
 def test_a_bed_file_chooses_rows_and_changes_no_number(short, tmp_path):
     some = predict(short, tmp_path, windows=write(tmp_path / "some.bed", "1\t100000\t110000\n"))
     pd.testing.assert_frame_equal(some, predict(short, tmp_path)[50:55].reset_index(drop=True))

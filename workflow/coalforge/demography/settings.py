@@ -23,8 +23,8 @@ class DemographyPrediction(ThinnedSettings):
     sequenced: bool = key(False, "vouches that SNPs which look like an array's were found in these very samples")
     keep_rare: bool = key(
         False,
-        "also fit rare alleles that are too few for any history, or that inbreeding paired, so that simulations of "
-        "the fit are like the VCF",
+        "also fit rare alleles that are too few for any history, or that inbreeding or clones doubled, so that "
+        "simulations of the fit are like the VCF",
     )
 
     @model_validator(mode="after")

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Self
@@ -15,7 +15,7 @@ from coalforge.demography import decay, projection, stored
 from coalforge.demography.arrays import refuse_array
 from coalforge.demography.blocks import Blocks, lay_blocks
 from coalforge.demography.cells import AnyCells, cells_for, count
-from coalforge.demography.inbred import inbred_populations, one_allele_each
+from coalforge.demography.repeats import Repeats
 from coalforge.demography.settings import DemographyPrediction
 from coalforge.demography.windows import Layout, Windows, WindowsSeen
 from coalforge.genomes import frequencies
@@ -43,6 +43,7 @@ class Spectra:
         windows: the summaries of linkage, if they were asked for.
         thinned: the count of copies up to which alleles were too few for any history, which set `min_maf`.
         inbred: the F of each population whose individuals gave one allele each.
+        n_clones: the individuals that gave none.
     """
 
     populations: list[str]
@@ -61,6 +62,7 @@ class Spectra:
     windows: Windows | None = None
     thinned: int = 0
     inbred: dict[str, float] = field(default_factory=dict)
+    n_clones: int = 0
 
     @property
     def total(self) -> np.ndarray:
@@ -97,6 +99,7 @@ class Spectra:
             "min_maf": self.min_maf,
             "thinned": self.thinned,
             "inbred": self.inbred,
+            "n_clones": self.n_clones,
             "too_rare": self.cells.too_rare,
             "bases": round(self.bases.sum()) if self.knows_length else None,
             "n_snps": round(self.n_snps),
@@ -117,12 +120,12 @@ def spectra_of(genome: Genome, settings: DemographyPrediction, linkage: bool = F
     if stated is not None:
         bases = None if isinstance(stated, str) else _callable_length(genome, stated)
     specimen = genome.specimen().replace(polarised=genome.polarised)
-    inbred = {} if settings.keep_rare else inbred_populations(specimen)
+    repeats = None if settings.keep_rare else Repeats.found_in(specimen)
     n_snps = genome.tally.kept if linkage else None
 
     def counted(maf: float) -> Spectra:
         regions = (genome.joined(intervals) if len(intervals) else None for intervals in blocks.intervals)
-        return count_spectra(regions, blocks, specimen, bases, maf, is_simulated, n_snps, inbred)
+        return count_spectra(regions, blocks, specimen, bases, maf, is_simulated, n_snps, repeats)
 
     spectra = counted(min_maf)
     if not settings.keep_rare and (thinned := _thinned(spectra)):
@@ -161,7 +164,7 @@ def count_spectra(
     stated_maf: float = 0,
     sure_ancestors: bool = False,
     n_snps: int | None = None,
-    inbred: Mapping[str, float] | None = None,
+    repeats: Repeats | None = None,
 ) -> Spectra:
     """
     Args:
@@ -170,10 +173,10 @@ def count_spectra(
         bases: the length that gave all the SNPs, if it is known.
         stated_maf: a frequency filter that was applied among more samples than these.
         n_snps: how many there are in all. If it is given, linkage is summarised too.
-        inbred: as in `Spectra`.
+        repeats: what is to count only once.
     """
-    inbred, draws = dict(inbred or {}), seeds.generator("alleles")
-    used = one_allele_each(specimen, inbred, draws)
+    repeats, draws = repeats or Repeats(), seeds.generator("alleles")
+    used = repeats.removed_from(specimen, draws)
     sizes = projection.choose_sizes(used)
     found_maf = frequencies.frequency_filter(*frequencies.minor_counts(specimen))
 
@@ -198,7 +201,7 @@ def count_spectra(
             windows.add(row, h)
         if h is None or not h.n_sites:
             continue
-        counts[row], own = count(one_allele_each(h, inbred, draws), cells)
+        counts[row], own = count(repeats.removed_from(h, draws), cells)
         weights += own
         n_sites += h.n_sites
         if row % (1 + len(counts) // _BLOCKS_OF_DECAY) == 0:
@@ -226,7 +229,8 @@ def count_spectra(
         knows_length=bases is not None,
         sure_ancestors=sure_ancestors,
         windows=windows.result(single) if windows else None,
-        inbred=inbred,
+        inbred=repeats.inbred,
+        n_clones=len(repeats.clones),
     )
 
 

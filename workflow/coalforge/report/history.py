@@ -1,5 +1,6 @@
 """The report's sections on a fitted history, and its verdict in words."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import demes
@@ -72,8 +73,7 @@ def _findings(fit: dict[str, Any]) -> list[str]:
         )
     if fit["spectrum"]["thinned"]:
         lines.append(_thinning(fit["spectrum"]))
-    if fit["spectrum"].get("inbred"):
-        lines.append(_inbreeding(fit["spectrum"]))
+    lines += _repeats(fit["spectrum"])
     if fit["at_prior_edge"]:
         lines.append(
             f"At the edge of the prior: {', '.join(fit['at_prior_edge'])}. The truth may lie beyond: widen it."
@@ -100,10 +100,9 @@ def methods(fit: dict[str, Any]) -> str:
     haplotypes = " + ".join(map(str, spectrum["haplotypes"].values()))
     sentences = [
         f"We fitted {what} to the {'folded ' * spectrum['folded']}frequency spectrum of {haplotypes} haplotypes.",
+        *_repeats(spectrum),
         f"The expected spectrum {source}, and its covariance came from {noise}.",
     ]
-    if spectrum.get("inbred"):
-        sentences.insert(1, _inbreeding(spectrum))
     if fit["linkage"] and fit["linkage"]["rates"]:
         sentences.append(
             f"Summaries of LD and haplotype sharing in windows of {fit['linkage']['window_length']:,} bases were "
@@ -123,8 +122,7 @@ def describe_spectrum(spectrum: dict[str, Any]) -> str:
     line = f"{which} {spectrum['n_snps']:,} SNPs from {bases} ({sizes})."
     if spectrum["folded"]:
         line += " It is folded, as there are no ancestral alleles."
-    if spectrum.get("inbred"):
-        line += f" {_inbreeding(spectrum)}"
+    line = " ".join([line, *_repeats(spectrum)])
     if spectrum["thinned"]:
         line += f" {_thinning(spectrum)}"
     elif spectrum["too_rare"]:
@@ -135,9 +133,12 @@ def describe_spectrum(spectrum: dict[str, Any]) -> str:
     return line
 
 
-def _inbreeding(spectrum: dict[str, Any]) -> str:
-    names = " and ".join(f"{name} (F = {deficit:.2f})" for name, deficit in spectrum["inbred"].items())
-    return f"As heterozygotes are too few in {names}, one allele was drawn from each call."
+def _repeats(spectrum: dict[str, Any]) -> Iterator[str]:
+    if spectrum.get("inbred"):
+        names = " and ".join(f"{name} (F = {deficit:.2f})" for name, deficit in spectrum["inbred"].items())
+        yield f"As heterozygotes are too few in {names}, one allele was drawn from each call."
+    if spectrum.get("n_clones"):
+        yield f"Clones or duplicates counted once, which left out {spectrum['n_clones']} of the individuals."
 
 
 def _thinning(spectrum: dict[str, Any]) -> str:

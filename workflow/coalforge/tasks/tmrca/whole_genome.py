@@ -194,6 +194,11 @@ class Dating:
         """Ways in which the genome lies beyond the simulations."""
         if self.filtered:
             yield f"In the VCF, {self.filtered.reason}. Recent times and recent sizes are then too small."
+        if not self.genome.is_phased() and (deficit := flaws.inbreeding(self.genome.specimen())) >= flaws.INBRED:
+            yield (
+                f"Heterozygotes are too few (F = {deficit:.2f}), and without phase only an individual's own haplotypes "
+                "are compared. Times and sizes are then below the population's. Phase the VCF."
+            )
         ratios, log_rates = self.card.fitted["ratio"], np.array(self.card.fitted["log_rates"])
         for (a, b), chain in self.chains.items():
             where = "" if len(self.members) == 1 else f" in {a}" if a == b else f" between {a} and {b}"
