@@ -42,8 +42,8 @@ def test_an_inherited_calibration_does_not_steer_training(flow):
 @pytest.mark.parametrize("scale", [0, 1, 10])
 def test_the_compiled_spline_is_zukos_with_its_gradients_and_inverse(scale):
     torch.manual_seed(scale)
-    numbers = (scale * torch.randn(300, 2, N_NUMBERS)).requires_grad_()
-    x, weights = (3 * torch.randn(300, 2)).requires_grad_(), torch.randn(2, 300, 2)
+    numbers = (scale * torch.randn(10, 30, 2, N_NUMBERS)).requires_grad_()
+    x, weights = (3 * torch.randn(10, 30, 2)).requires_grad_(), torch.randn(2, 10, 30, 2)
     assert (x.abs() > BOUND).any()
 
     def results(spline, x_in):
@@ -55,13 +55,16 @@ def test_the_compiled_spline_is_zukos_with_its_gradients_and_inverse(scale):
 
 
 @pytest.mark.parametrize("n_parameters", [1, 2, 7])
-def test_the_passes_are_those_of_zukos_layers(n_parameters):
+def test_the_passes_are_those_of_zukos_layers(n_parameters, monkeypatch):
     torch.manual_seed(1)
     flow, embedding = Flow(n_parameters, context=3).requires_grad_(False), torch.randn(4, 3)
     noise = flow.sample(embedding, 16)  # an untrained flow changes nothing
     for weight in flow.parameters():
         weight += 0.1 * torch.randn_like(weight)
     draws = flow.sample(embedding, 16)
+    with monkeypatch.context() as as_on_a_gpu:
+        as_on_a_gpu.setattr("coalforge.tasks.posterior.spline.CompiledSpline", plain_spline)
+        torch.testing.assert_close(flow.sample(embedding, 16), draws, atol=1e-4, rtol=0)
     embedding = embedding[:, None].expand(-1, 16, -1)
     z, log_jacobian = flow.layers(flow.summary(embedding)).call_and_ladj(draws)
     torch.testing.assert_close(z, noise, atol=1e-4, rtol=0)

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import logging
+import os
 import resource
 import socket
 import sys
@@ -64,7 +65,7 @@ class Job:
             handler.close()
 
 
-def run(target: Path) -> None:
+def run(target: Path) -> Job:
     with files.atomic(target) as draft:
         started, job = time.monotonic(), Job(target, draft)
         with job.context():
@@ -73,6 +74,7 @@ def run(target: Path) -> None:
             job.store.require_unchanged_inputs(target.parent)
             log.info("Made %s on %s", target, socket.gethostname())
             files.write_json(log_path(target).with_suffix(".json"), _usage(time.monotonic() - started))
+    return job
 
 
 def main() -> None:
@@ -81,9 +83,18 @@ def main() -> None:
     lock.end_with_owner()
     # Importing torch and numba makes millions of lasting objects, which full collections would scan again and again.
     gc.set_threshold(700, 10, 200)
-    atexit.register(gc.freeze)
+    done = None
+
+    @atexit.register  # before any library's handler, so that it runs after them
+    def leave() -> None:
+        """Only a plugin might have left a file open. Without one, Python need not take its modules apart."""
+        if done and not done.stage.plugins:
+            sys.stdout.flush()
+            os._exit(0)
+        gc.freeze()
+
     try:
-        run(target)
+        done = run(target)
     except (InputError, OSError) as error:
         problem = f"{target} could not be written: {error}" if isinstance(error, OSError) else error
         sys.exit(f"\nerror: {problem}\nlog: {log_path(target)}\n")

@@ -96,8 +96,7 @@ class Flow(nn.Module):
 
     def _inverted(self, layer: Any, z: torch.Tensor, context: torch.Tensor) -> torch.Tensor:
         """Each pass settles some parameters. The first depend on the region alone, so its draws share their maps."""
-        shared = self._numbers(layer, torch.zeros_like(z[:, :1]), context)
-        theta = layer.univariate(shared.expand(*z.shape, -1)).inv(z)
+        theta = layer.univariate(self._numbers(layer, torch.zeros_like(z[:, :1]), context)).inv(z)
         for _ in range(min(self.n_parameters, MAX_PASSES) - 1):
             theta = layer.univariate(self._numbers(layer, theta, context.expand(*z.shape[:2], -1))).inv(z)
         return theta

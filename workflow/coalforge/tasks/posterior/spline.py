@@ -30,7 +30,10 @@ def plain_spline(numbers: torch.Tensor) -> MonotonicRQSTransform:
 
 
 class CompiledSpline(torch.distributions.Transform):
-    """`plain_spline`, for values of the shape `numbers.shape[:-1]`. Its inverse has no gradient."""
+    """`plain_spline`, for values of the shape `numbers.shape[:-1]`.
+
+    Its inverse has no gradient. It takes `(regions, draws, parameters)`, and a region's draws may share their splines.
+    """
 
     domain = codomain = torch.distributions.constraints.real
     bijective = True
@@ -46,7 +49,7 @@ class CompiledSpline(torch.distributions.Transform):
         return self.call_and_ladj(x)[0]
 
     def _inverse(self, y: torch.Tensor) -> torch.Tensor:
-        return torch.from_numpy(_invert(_flat(self.numbers), _flat(y))).view(y.shape)
+        return torch.from_numpy(_invert(*(tensor.detach().contiguous().numpy() for tensor in (self.numbers, y))))
 
 
 class _Differentiable(torch.autograd.Function):
@@ -125,17 +128,18 @@ def _apply(all_numbers: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 @kernel
 def _invert(all_numbers: np.ndarray, y: np.ndarray) -> np.ndarray:
-    x, knots = y.copy(), np.empty((2, BINS + 1))
-    for i in range(len(y)):
-        if abs(y[i]) < BOUND:
-            numbers = all_numbers[i * N_NUMBERS :]
+    x, knots, last = y.copy(), np.empty((2, BINS + 1)), all_numbers.shape[1] - 1
+    for region, parameter, draw in np.ndindex(y.shape[0], y.shape[2], y.shape[1]):
+        numbers, value = all_numbers[region, min(draw, last), parameter], y[region, draw, parameter]
+        if draw <= last:
             _set_knots(numbers, knots)
-            k, width, height, left, right = _bin(numbers, knots, 1, y[i])
-            slope, share = height / width, (y[i] - knots[1, k]) / height
+        if abs(value) < BOUND:
+            k, width, height, left, right = _bin(numbers, knots, 1, value)
+            slope, share = height / width, (value - knots[1, k]) / height
             # The root in [0, 1] of top = share * bottom, as a z ** 2 + b z = c.
             b = left - share * (left + right - 2 * slope)
             a, c = slope - b, slope * share
-            x[i] = knots[0, k] + width * 2 * c / (b + math.sqrt(b * b + 4 * a * c))
+            x[region, draw, parameter] = knots[0, k] + width * 2 * c / (b + math.sqrt(b * b + 4 * a * c))
     return x
 
 
