@@ -125,7 +125,8 @@ def test_a_tutorial_runs_in_an_empty_folder_and_its_figures_are_drawn(name, tmp_
     for program, *arguments in map(shlex.split, FIGURES["commands"](name)):
         assert program == "coalforge"
         if arguments[0] == "run":
-            [config] = map(Path, arguments[1:])
+            config, flags = Path(arguments[1]), arguments[2:]
+            assert not flags or main([*arguments, "-n"]) == 0
             shrink(config)
             run_in_process(load_yaml(config), tmp_path)
         else:
