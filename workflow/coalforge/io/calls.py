@@ -64,8 +64,10 @@ def phase_sets(record: Any, fields: Sequence[str]) -> np.ndarray | None:
 
 def stack(tables: Sequence[np.ndarray], ploidy: int) -> np.ndarray:
     """Tables of `genotypes` as one, with room for at least `ploidy`. cyvcf2 sizes each by its longest call."""
-    width = max(ploidy + 1, *(table.shape[1] for table in tables))
-    return np.array([table if table.shape[1] == width else _widen(table, width) for table in tables])
+    widths = {table.shape[1] for table in tables}
+    if widths != {width := max(ploidy + 1, *widths)}:
+        tables = [table if table.shape[1] == width else _widen(table, width) for table in tables]
+    return np.concatenate(tables).reshape(len(tables), -1, width)
 
 
 def _widen(table: np.ndarray, width: int) -> np.ndarray:

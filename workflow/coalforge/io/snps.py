@@ -1,6 +1,7 @@
 """A VCF's records as blocks of rows: one for each base that a SNP record speaks of, and one for each other record."""
 
 import itertools
+import operator
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -66,7 +67,7 @@ class _Row(NamedTuple):
     failed: bool
     ancestral: int
     codes: tuple[int, ...]
-    record: tuple[int, tuple[str, ...]]
+    record: str  # tuples would keep the garbage collector busy
     genotypes: np.ndarray
     phase_sets: np.ndarray | None
 
@@ -163,7 +164,7 @@ class SnpReader:
         columns, size = alleles.columns(*stated), len(stated[0])
         if calls.NOT_A_VARIANT in failures:
             columns = ()
-        shared = (position, stated), calls.genotypes(record, fields), calls.phase_sets(record, fields)
+        shared = f"{position} {' '.join(stated)}", calls.genotypes(record, fields), calls.phase_sets(record, fields)
         if size > 1 or not columns:
             # The bases of REF that hold no SNP were seen too. A gVCF's block reaches to its END.
             end = record.end if columns is None else position + size
@@ -183,8 +184,8 @@ class SnpReader:
         return table if self._columns == list(range(table.shape[1])) else table.take(self._columns, axis=1)
 
     def _reduce(self, records: _Records, ploidy: int) -> Snps:
-        rows = sorted(records.rows, key=lambda row: (row.contig, row.position, row.kind, row.failed))
-        contig, position, lengths, kinds, failed, ancestral = np.array([r[:6] for r in rows], np.int64).reshape(-1, 6).T
+        rows = sorted(records.rows, key=operator.attrgetter("contig", "position", "kind", "failed"))
+        contig, position, lengths, kinds, failed, ancestral = _as_array([row[:6] for row in rows], 6, np.int64).T
         at, kinds = places.of(contig, position), kinds.astype(np.uint8)
         numbers, phased, odd_call, halved = self._calls(rows, ploidy)
         if self.outgroup and rows:
@@ -195,7 +196,7 @@ class SnpReader:
         for i in np.flatnonzero(((highest >= n_alleles) | (flat.min(axis=1) < MISSING)) & (kinds == Kind.SNP))[:1]:
             problem = f"a call has an allele number beyond the {n_alleles[i] - 1} of ALT. Mend or remove the record"
             raise self.fault(at[i], problem)
-        pairs = np.array([row.codes[:2] or (0, 0) for row in rows], np.uint8).reshape(-1, 2)
+        pairs = _as_array([row.codes[:2] or (0, 0) for row in rows], 2, np.uint8)
         snps = Snps(
             dropped=records.dropped,
             failures=records.failures,
@@ -263,6 +264,11 @@ class SnpReader:
             return None
         none = np.full(len(self.samples), NO_PHASE_SET, np.int64)
         return np.array([none if row.phase_sets is None else row.phase_sets[self._columns] for row in rows])
+
+
+def _as_array(tuples: Sequence[tuple], width: int, dtype: type) -> np.ndarray:
+    """`np.array` would first look into each tuple for its shape."""
+    return np.fromiter(itertools.chain.from_iterable(tuples), dtype, len(tuples) * width).reshape(-1, width)
 
 
 def _one_row_for_each_base(snps: Snps, rows: Sequence[_Row], is_plain: np.ndarray) -> Snps:
