@@ -5,6 +5,8 @@ import numpy as np
 # Distances between sites, as shares of the window.
 DISTANCES = np.array([0, 1 / 32, 1 / 8, 1 / 4, 1 / 2, 3 / 4, 1])
 RUNS = (3, 6, 12, 24)
+# A window has so many equal parts, and tells the rate of the middle one.
+PARTS = 5
 
 
 def rarest_gamete(copies: np.ndarray, ploidy: int) -> np.ndarray:

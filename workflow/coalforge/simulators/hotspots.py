@@ -1,0 +1,78 @@
+"""A window whose rate of recombination varies, from which the rate of its middle is learnt."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from coalforge.core.errors import InputError
+from coalforge.core.priors import Prior, Rate, Size
+from coalforge.core.settings import Count, key
+from coalforge.simulators import cost
+from coalforge.simulators.coalescent import coalesce
+from coalforge.simulators.rates import MutRecRate
+from coalforge.stats.recombination import PARTS
+
+if TYPE_CHECKING:
+    import msprime
+    import tskit
+
+BINS_IN_PART = 10
+# The concentration of the Dirichlet distribution of a part's crossovers: from one hotspot to an almost even rate.
+EVENNESS = (0.02, 3)
+# A tract of gene conversion, as a share of a part.
+TRACTS = (0.02, 0.15)
+# The most that 4N times a base's chance to be converted may be. In humans it is about 0.4.
+MOST_CONVERTED = 0.8
+
+
+class Hotspots(MutRecRate):
+    """One population of constant size, with random hotspots and gene conversion. It serves to make a map."""
+
+    sequence_length: Count = key(50_000, "bases")
+    pop_size: Size = key(10_000, "diploid population size")
+    recombination_rate: Rate = key(
+        {"log_uniform": [2e-10, 6e-7]}, "the mean of the middle fifth. The other fifths have rates of their own"
+    )
+    mutation_rate: Rate = key(1.25e-8, "per base and generation")
+
+    def _check(self) -> None:
+        super()._check()
+        if not isinstance(self.recombination_rate, Prior):
+            raise InputError("recombination_rate needs a prior, from which the rates of the flanks are drawn too")
+
+    def simulate(self, values: dict[str, Any], rng: np.random.Generator) -> "tskit.TreeSequence":
+        import msprime
+
+        tract = max(_log_uniform(TRACTS, rng) * self.sequence_length / PARTS, 1)
+        converted = MOST_CONVERTED * rng.random() ** 2 / (4 * values["pop_size"])
+        return coalesce(
+            [msprime.SampleSet(size, name, ploidy=self.ploidy) for name, size in self.samples.items()],
+            values["mutation_rate"],
+            rng,
+            self.approximate,
+            demography=self.build_demography(values),
+            recombination_rate=self.landscape(values["recombination_rate"], rng),
+            gene_conversion_rate=converted / tract,
+            gene_conversion_tract_length=tract,
+        )
+
+    def landscape(self, middle: float, rng: np.random.Generator) -> "msprime.RateMap":
+        """The other parts' rates lie anywhere between that of the middle and fresh draws from the prior."""
+        import msprime
+
+        likeness = rng.random()
+        fresh = np.array([self.all_priors["recombination_rate"].draw(rng) for _ in range(PARTS)])
+        rates = middle**likeness * fresh ** (1 - likeness)
+        rates[PARTS // 2] = middle
+        shares = rng.dirichlet(np.full(BINS_IN_PART, _log_uniform(EVENNESS, rng)), PARTS)
+        edges = np.linspace(0, self.sequence_length, shares.size + 1)
+        return msprime.RateMap(position=edges, rate=(BINS_IN_PART * shares * rates[:, None]).ravel())
+
+    def _cost_draws(self, values: Mapping[str, Any]) -> list[cost.Draw]:
+        rate = np.sqrt(values["recombination_rate"] * self.all_priors["recombination_rate"].quantile(0.75))
+        return [cost.Draw(values["pop_size"], float(rate), values["mutation_rate"])]
+
+
+def _log_uniform(bounds: tuple[float, float], rng: np.random.Generator) -> float:
+    return float(np.exp(rng.uniform(*np.log(bounds))))
