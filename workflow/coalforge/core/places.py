@@ -67,6 +67,13 @@ def n_bases(intervals: np.ndarray) -> int:
     return int((intervals[:, 1] - intervals[:, 0]).sum())
 
 
+def after_bases(intervals: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The first place before which each of `counts` bases of `intervals` lie."""
+    totals = np.cumsum(intervals[:, 1] - intervals[:, 0])
+    rows = np.searchsorted(totals, counts)
+    return intervals[rows, 1] - (totals[rows] - counts)
+
+
 def ranges(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
     """The numbers of each `[start, stop)`, one range after the other."""
     counts = stops - starts

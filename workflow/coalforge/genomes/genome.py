@@ -195,6 +195,25 @@ class Genome:
             phased=self.is_phased(intervals),
         )
 
+    def flanked(self, chrom: str, edges: np.ndarray, flank: int) -> tuple[Haplotypes, np.ndarray]:
+        """The visible bases of some windows and `flank` more on each side, end to end; and each one's span there.
+
+        What a flank lacks at a contig's end counts as hidden.
+        """
+        number = self.number(chrom)
+        visible, edges = places.within(self.extents[[number]], self.visible), places.of(number, edges)
+        spans = bases_before(visible, edges) + np.array([-flank, flank])
+        first, stop = spans.min(), spans.max()
+        ends = places.after_bases(visible, np.clip([first, stop], 0, places.n_bases(visible)))
+        h, lacking = self.joined(places.within(ends[None], visible)), max(-first, 0)
+        padded = h.replace(
+            positions=h.positions + lacking,
+            lost=None if h.lost is None else h.lost + lacking,
+            accessible=np.array([[0, h.sequence_length]]) + lacking,
+            sequence_length=int(stop - first),
+        )
+        return padded, spans - first
+
     def _sites_and_lost(self, intervals: np.ndarray) -> np.ndarray | list[np.ndarray]:
         first = np.maximum(np.searchsorted(self._pages, intervals[:, 0], "right") - 1, 0)
         numbers = np.unique(places.ranges(first, np.searchsorted(self._pages, intervals[:, 1])))

@@ -117,10 +117,13 @@ class Extractor:
             yield windows[0] | {"n_snps": None}, {}
             return
         chrom, origin = windows[0]["chrom"], windows[0]["start"]
-        h = self.genome.region(chrom, origin, max(window["end"] for window in windows))
-        h = h.replace(seen_share=h.seen_share / self._simulated_share)
         edges = np.array([(window["start"], window["end"]) for window in windows])
-        spans, in_holes = (edges - origin).tolist(), self.genome.in_holes(chrom, *edges.T)
+        if flank := self.processor.flank(self.genome.use.sequence_length or 0):
+            h, within = self.genome.flanked(chrom, edges, flank)
+        else:
+            h, within = self.genome.region(chrom, origin, int(edges.max())), edges - origin
+        h = h.replace(seen_share=h.seen_share / self._simulated_share)
+        spans, in_holes = within.tolist(), self.genome.in_holes(chrom, *edges.T)
         rows, parts = [], []
         for window, span, n_hidden in zip(windows, spans, in_holes, strict=True):
             labels, part = self._measure(h.window(*span), n_hidden)

@@ -86,6 +86,10 @@ class Processor(BaseHaplotypeProcessor):
         """Whether the features of a region that lost SNPs are put right by its `kept_share`."""
         return False
 
+    def flank(self, length: int) -> int:
+        """Of a simulation's `length` bases, those at each end that are only context. See `Genome.flanked`."""
+        return 0
+
     def network_for(self, sampling: Sampling) -> str:
         """The name of the network that reads these features, where a config names none."""
         return self.default_network

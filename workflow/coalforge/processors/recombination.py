@@ -1,56 +1,56 @@
-"""The processor from which a window's rate of recombination is learnt."""
+"""The processor from which the rate of recombination in a window's middle is learnt."""
 
 import numpy as np
 
 from coalforge.core.errors import InputError
-from coalforge.core.settings import key
 from coalforge.haplotypes import Haplotypes, Needs, Sampling
 from coalforge.processors.base import Processor
 from coalforge.stats import recombination
 
-MOST_SITES = 150
+MOST_SITES = 400
 COMMON = 0.15
-_FREQUENCIES = np.array([0.02, 0.05, 0.1, 0.2, 0.35])
+_FREQUENCIES = np.array([0.05, 0.1, 0.2, 0.35])
+# Linkage is taken across these stretches. The middle runs from 0 to 1.
+_STRETCHES = np.array([(0, 1), (0, 0.5), (0.5, 1), *((x, x) for x in (0, 0.25, 0.5, 0.75, 1))])
+# So many sites on each side. Gene conversion and errors part only the nearest, and a crossover parts them all.
+_REACHES = (6, 16, 48)
 
 
 class recombination_summaries(Processor):
-    """For one population: r², four gametes and distinct haplotypes at several distances, and a coarse spectrum."""
+    """For one population: linkage within the middle fifth of a window, and across it. It makes a genetic map.
 
+    It reads genotypes, since errors of phase would pass for crossovers.
+    """
+
+    code_version = 2
     output_layout = "summary"
     default_network = "SummaryStatisticsEmbedding"
-
-    phased: bool = key(True, "false takes individuals' genotypes")
+    reads_mask = True
 
     def needs(self) -> Needs:
-        return Needs(phase=self.phased)
+        return Needs()
+
+    @property
+    def makes_up_for_loss(self) -> bool:
+        return True
+
+    def flank(self, length: int) -> int:
+        return length * (recombination.PARTS // 2) // recombination.PARTS
 
     def shape(self, sampling: Sampling) -> None:
         if len(sampling.populations) > 1:
             raise InputError("this processor reads one population, and the simulator has several")
 
     def compute(self, h: Haplotypes) -> np.ndarray:
-        counts, ploidy = h.derived_counts(), 1 if self.phased else h.ploidy
-        minor = np.minimum(counts, h.n_haplotypes - counts)
-        frequencies = minor / h.n_haplotypes
-        spectrum = np.bincount(np.searchsorted(_FREQUENCIES, frequencies), minlength=len(_FREQUENCIES) + 1)
-        found: list = [spectrum, [np.sum(frequencies * (1 - frequencies))]]
-        # A singleton cannot show four gametes.
-        for sites in map(np.flatnonzero, (minor > 1, frequencies >= COMMON)):
-            own = h.take_sites(sites[:: len(sites) // MOST_SITES + 1])
-            copies = own.genotypes.reshape(own.n_sites, h.n_haplotypes // ploidy, ploidy).sum(axis=2)
-            found += _linkage(copies, own.positions, h.sequence_length, ploidy)
+        h = h.take_sites(slice(None, None, h.n_sites // MOST_SITES + 1))
+        flank = self.flank(h.sequence_length)
+        places = (h.positions - flank) / (h.sequence_length - 2 * flank)
+        copies = h.genotypes.reshape(h.n_sites, h.n_haplotypes // h.ploidy, h.ploidy).sum(axis=2)
+        linkage = recombination.Linkage(copies, h.ploidy, places)
+        ends = np.searchsorted(places, _STRETCHES).tolist()
+        found: list = [linkage.across(first, stop, reach) for first, stop in ends for reach in _REACHES]
+        middle, weights = (places >= 0) & (places < 1), linkage.weights
+        spectrum = np.bincount(np.searchsorted(_FREQUENCIES, linkage.minor[middle]), minlength=len(_FREQUENCIES) + 1)
+        found += [spectrum, [h.n_sites, weights.sum(), weights[middle].sum()]]
+        found += [linkage.among(np.flatnonzero(own)) for own in (middle, middle & (linkage.minor >= COMMON))]
         return np.concatenate(found)
-
-
-def _linkage(copies: np.ndarray, positions: np.ndarray, length: int, ploidy: int) -> list:
-    centred = (copies - copies.mean(axis=1, keepdims=True)).astype(np.float32)
-    scaled = centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-9)
-    r2, rarest = (scaled @ scaled.T) ** 2, recombination.rarest_gamete(copies, ploidy)
-    found: list = [recombination.by_distance(positions, length, [r2, r2 > 0.5, rarest > 0, rarest / copies.shape[1]])]
-    found.append([len(copies), *(recombination.fewest_crossovers(rarest > least) for least in (0, 2))])
-    for size in (*recombination.RUNS, len(copies)):
-        size = min(size, len(copies))
-        distinct = recombination.distinct_in_runs(copies, size) if size else np.ones(1)
-        # Each haplotype beyond one for each site takes a crossover (Myers and Griffiths 2003).
-        found.append([distinct.mean(), distinct.max(), np.maximum(distinct - size - 1, 0).mean()])
-    return found

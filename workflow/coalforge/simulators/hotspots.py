@@ -24,6 +24,7 @@ EVENNESS = (0.02, 3)
 TRACTS = (0.02, 0.15)
 # The most that 4N times a base's chance to be converted may be. In humans it is about 0.4.
 MOST_CONVERTED = 0.8
+CUT_SHORT = 0.06
 
 
 class Hotspots(MutRecRate):
@@ -46,7 +47,7 @@ class Hotspots(MutRecRate):
 
         tract = max(_log_uniform(TRACTS, rng) * self.sequence_length / PARTS, 1)
         converted = MOST_CONVERTED * rng.random() ** 2 / (4 * values["pop_size"])
-        return coalesce(
+        ts = coalesce(
             [msprime.SampleSet(size, name, ploidy=self.ploidy) for name, size in self.samples.items()],
             values["mutation_rate"],
             rng,
@@ -56,6 +57,14 @@ class Hotspots(MutRecRate):
             gene_conversion_rate=converted / tract,
             gene_conversion_tract_length=tract,
         )
+        start, end = self._seen(rng)
+        unseen = np.flatnonzero((ts.sites_position < start) | (ts.sites_position >= end))
+        return ts.delete_sites(unseen, record_provenance=False) if len(unseen) else ts
+
+    def _seen(self, rng: np.random.Generator) -> np.ndarray:
+        """The bases that have SNPs. Some flanks are cut short, as at the end of a contig."""
+        lacking = (rng.random(2) < CUT_SHORT) * np.minimum(1.3 * rng.random(2), 1) * (PARTS // 2) / PARTS
+        return np.array([lacking[0], 1 - lacking[1]]) * self.sequence_length
 
     def landscape(self, middle: float, rng: np.random.Generator) -> "msprime.RateMap":
         """The other parts' rates lie anywhere between that of the middle and fresh draws from the prior."""

@@ -14,6 +14,9 @@ from coalforge.tasks.base import Task
 from coalforge.tasks.card import Card
 
 if TYPE_CHECKING:
+    import pandas as pd
+
+    from coalforge.genomes.genome import Genome
     from coalforge.report.page import Section
     from coalforge.tasks.estimator import Estimator
     from coalforge.tasks.results import Results
@@ -70,10 +73,20 @@ class Posterior(Task):
         return {"priors": {name: simulator.all_priors[name].as_config() for name in simulator.parameters}}
 
     def check_prediction(self, card: Card, processor: Processor, prediction: Any, selection: Selection) -> None:
+        if makes_map(processor) and prediction.windows is not None:
+            raise InputError("a map lays its own windows. Leave `windows` out, and narrow it with `accessible`")
         if prediction.truth is not None:
             from coalforge.tasks.posterior.truth import read_truth
 
             read_truth(prediction.truth, list(card.targets["priors"]))
+
+    def windows(self, genome: "Genome", length: int, processor: Processor, prediction: Any) -> "pd.DataFrame":
+        from coalforge.tasks.posterior.genetic_map import lay_windows
+
+        if not makes_map(processor):
+            return super().windows(genome, length, processor, prediction)
+        middle = length - 2 * processor.flank(length)
+        return lay_windows(genome, middle, prediction.step or max(middle // 2, 1))
 
     def estimator_of(self, card: Card) -> "type[Estimator]":
         from coalforge.tasks.posterior.estimator import PosteriorEstimator

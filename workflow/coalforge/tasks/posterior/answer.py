@@ -44,8 +44,9 @@ def methods(results: Results) -> str:
         sentences.append(f"On the test simulations, its 90% intervals held the truth in {covered:.0%} of cases.")
     if results.predictions is not None and (results.predictions / MAP).exists():
         sentences.append(
-            f"The features count the signs of crossovers {cite('hudson1985', 'myers2003')} and the decay of r². The "
-            "map is the average of the posterior means of overlapping windows. A short hole got the genetic length "
-            "of a window made of its two sides, and a long one the contig's mean rate."
+            f"The features count the signs of crossovers {cite('hudson1985', 'myers2003')} and the decay of r² among "
+            "unphased genotypes, within a window and between its flanks. Windows were laid on the visible bases, so "
+            "the linkage across a short hole gave its genetic length; a long one got the contig's mean rate. The map "
+            "is the average of the posterior means of overlapping windows."
         )
     return " ".join(sentences)

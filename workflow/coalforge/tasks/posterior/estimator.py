@@ -14,7 +14,7 @@ from coalforge.core import seeds
 from coalforge.core.errors import InputError
 from coalforge.datasets.chunks import Record
 from coalforge.datasets.examples import Examples, Prepared
-from coalforge.haplotypes import Arrays, Haplotypes
+from coalforge.haplotypes import Arrays
 from coalforge.networks.layers.embedding import Embedding
 from coalforge.tasks.card import Card
 from coalforge.tasks.estimator import Estimator
@@ -78,7 +78,10 @@ class PosteriorEstimator(Estimator):
         rates = []
         with pq.ParquetWriter(folder / "posterior_samples.parquet", schema) as samples:
             for group, ok, inputs in self.batches(windows, REGIONS_AT_ONCE):
-                draws = self.draws(inputs, DRAWS, [window.information for window in ok])
+                if makes_map(self.processor):
+                    draws = self._map_draws(ok, inputs)
+                else:
+                    draws = self.draws(inputs, DRAWS, [window.information for window in ok])
                 if ok:
                     samples.write_table(self._samples(ok, draws, schema))
                 columns = summarise(draws, list(self.priors))
@@ -88,13 +91,14 @@ class PosteriorEstimator(Estimator):
                 yield group, columns | {"at_prior_edge": np.array(at_edge(columns, self.priors), object)}
         if rates:
             table = pd.DataFrame(rates, columns=["chrom", "start", "end", "rate"])
-            write_maps(folder, MAP, table, windows.genome, self._recombination_rate)
+            write_maps(folder, MAP, table)
 
-    def _recombination_rate(self, h: Haplotypes) -> float:
-        if not h.n_sites:
-            return np.nan
-        draws = self.draws([self.features(self.processor.store(h), "the sides of a hole")], DRAWS)
-        return float(draws[0, :, list(self.priors).index("recombination_rate")].mean())
+    def _map_draws(self, windows: list[Window], inputs: list[np.ndarray]) -> np.ndarray:
+        """The network tells the crossovers among a window's visible bases, and the window holds hidden ones too."""
+        draws, length = self.draws(inputs, DRAWS), self.card.sampling.sequence_length
+        shares = [(length - 2 * self.processor.flank(length)) / (window.end - window.start) for window in windows]
+        draws[:, :, list(self.priors).index("recombination_rate")] *= np.array(shares)[:, None]
+        return draws
 
     def _samples(self, windows: list[Window], draws: np.ndarray, schema: pa.Schema) -> pa.Table:
         """All windows share the flow's noise, so shuffle each: then draw k of one says nothing of another's."""

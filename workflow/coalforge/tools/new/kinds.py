@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 
 from coalforge.core.errors import InputError
-from coalforge.genomes.flaws import MOST_LOST
-from coalforge.haplotypes import Sampling
-from coalforge.simulators import cost
+from coalforge.stats.recombination import PARTS
 from coalforge.tasks.sweeps.population import SHORT
 from coalforge.tools.new.facts import Facts
 from coalforge.tools.new.request import Request
@@ -96,16 +94,13 @@ def recombination(request: Request, facts: Facts) -> Draft:
         )
     size = _size(facts, rate)
     # From far less than one crossover in the history of a window's sample, to more than linkage can tell.
-    rates = [_rounded(rho / (4 * size * length), 1) for rho in (0.08, 150)]
-    values: dict[str, Any] = {"n_samples": n_samples, "length": length, "size": size, "n_simulations": 6000}
+    rates = [_rounded(rho / (4 * size * length), 1) for rho in (0.08, 300)]
+    values: dict[str, Any] = {"n_samples": n_samples, "length": length, "size": size, "n_simulations": 8000}
     values |= {"recombination_rates": rates, "mutation_rates": [_rounded(rate / 3), _rounded(2.5 * rate)]}
-    draws = [cost.Draw(size, own, rate) for own in np.geomspace(rates[0], rates[1], 9)]
-    each = cost.Cost.of(draws, Sampling({"pop": n_samples}, facts.ploidy, length)).seconds
-    seconds = 60 + values["n_simulations"] * (each + 0.008) + 0.006 * 2 * facts.bases / length
-    observation = _flaws(facts, max(facts.min_maf, RARE)) | {"error_rate": 0.001}
-    if facts.lost_rate > MOST_LOST / 2:
-        observation["unknown_ancestral_rate"] = round(facts.lost_rate, 2)
-    return Draft(values, seconds, observation, {"step": length // 2})
+    values["sequence_length"] = PARTS * length
+    each = 0.012 + 0.0001 * n_samples * facts.ploidy
+    seconds = 50 + values["n_simulations"] * each + 0.008 * 2 * facts.bases / length
+    return Draft(values, seconds, _flaws(facts, max(facts.min_maf, RARE)) | {"error_rate": 0.001})
 
 
 KINDS: dict[str, Callable[[Request, Facts], Draft]] = {
