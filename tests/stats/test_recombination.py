@@ -35,12 +35,30 @@ def test_the_signs_of_crossovers_are_those_of_their_definitions(seed, ploidy):
     assert recombination.distinct_in_runs(copies, 3).tolist() == expected
 
 
-@pytest.mark.parametrize("phased", [True, False])
-def test_the_features_do_not_depend_on_which_allele_is_ref_and_exist_without_snps(phased):
-    processor = processors.build({"class_name": "recombination_summaries", "phased": phased})
+@pytest.mark.parametrize("ploidy", [1, 2])
+def test_linkage_across_a_stretch_is_that_of_its_definition(ploidy):
+    copies = np.random.default_rng(1).binomial(ploidy, 0.4, (12, 15))
+    linkage = recombination.Linkage(copies, ploidy, np.arange(12.0))
+    sides = []
+    for sites in (copies[:4], copies[6:11]):
+        chances = np.array([[np.exp(-1.5 * np.sum((a - b) ** 2)) for b in sites.T] for a in sites.T])
+        np.fill_diagonal(chances, 0)
+        sides.append(chances / chances.sum(axis=1, keepdims=True))
+    np.testing.assert_allclose(linkage.relatives(slice(0, 4)), sides[0], atol=1e-5)
+    found, frequencies = linkage.across(4, 6, 5), copies.mean(axis=1) / ploidy
+    weights = frequencies * (1 - frequencies)
+    r2 = np.average(np.corrcoef(copies)[:4, 6:11] ** 2, weights=np.outer(weights[:4], weights[6:11]))
+    left, right, both = (len(np.unique(copies[own], axis=1).T) for own in (np.r_[:4], np.r_[6:11], np.r_[:4, 6:11]))
+    expected = [r2**0.5, np.log1p(14 * np.sum(sides[0] * sides[1], axis=1)).mean(), (both - left - right + 1) / 3]
+    assert [found[2], found[8], np.sinh(found[10])] == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_features_depend_on_neither_ref_nor_phase_and_exist_without_snps():
+    processor = processors.build({"class_name": "recombination_summaries"})
     h = Haplotypes.from_tree_sequence(simulate(length=10_000))
     swapped = h.genotypes ^ (np.arange(h.n_sites) % 2).astype(np.int8)[:, None]
-    np.testing.assert_allclose(processor(Haplotypes(swapped, h.positions, 10_000, ploidy=2)), processor(h), atol=1e-5)
+    swapped = np.sort(swapped.reshape(h.n_sites, -1, 2)).reshape(h.n_sites, -1)
+    np.testing.assert_allclose(processor(Haplotypes(swapped, h.positions, 10_000, ploidy=2)), processor(h), atol=1e-4)
     for n_sites in (0, 1):
         few = processor(h.take_sites(slice(n_sites)))
         assert few.shape == processor(h).shape and np.isfinite(few).all()

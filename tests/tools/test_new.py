@@ -49,7 +49,7 @@ def test_a_split_has_priors_around_the_true_sizes_whatever_the_populations_are_c
 def test_the_simulations_get_the_files_flaws_and_diversity(tmp_path):
     write_config("recombination", FIELD | ANSWERS | {"population": "coast"}, tmp_path / "a.yaml")
     experiment = read_experiment(tmp_path / "a.yaml")
-    assert experiment.observation.missing_rate == pytest.approx(0.12, abs=0.011) and not experiment.processor.phased
+    assert experiment.observation.missing_rate == pytest.approx(0.12, abs=0.011)
     assert experiment.simulator.pop_size == pytest.approx(40_000, rel=0.2)
 
 
@@ -72,7 +72,7 @@ def test_a_map_is_made_and_serves_another_experiment(tmp_path):
     write(tmp_path / "a.vcf", own_vcf(simulate(samples=6, length=100_000, rate=4e-8)))
     write_config("recombination", {"vcf": "a.vcf", "mutation_rate": "4e-8"}, tmp_path / "map.yaml")
     text = (tmp_path / "map.yaml").read_text()
-    write(tmp_path / "map.yaml", text.replace("6000", "60").replace("max_epochs: 40", "max_epochs: 1"))
+    write(tmp_path / "map.yaml", text.replace("8000", "60").replace("max_epochs: 40", "max_epochs: 1"))
     config = {
         "name": "sweeps",
         "task": "sweeps",

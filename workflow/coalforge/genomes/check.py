@@ -81,10 +81,14 @@ def _require_ancestors(use: Use, selection: Selection, vcfs: list[Vcf]) -> None:
         )
 
 
-def _choose(settings: GenomeSettings, sampling: Sampling | None, seed: int) -> tuple[list[Vcf], Survey, Selection]:
+def open_files(settings: GenomeSettings) -> tuple[list[Vcf], Survey]:
     vcfs = [Vcf(path) for path in settings.vcf]
     require_same_samples(vcfs)
-    survey = Survey(vcfs, settings.filtered == "keep")
+    return vcfs, Survey(vcfs, settings.filtered == "keep")
+
+
+def _choose(settings: GenomeSettings, sampling: Sampling | None, seed: int) -> tuple[list[Vcf], Survey, Selection]:
+    vcfs, survey = open_files(settings)
     groups, left_out = choose_samples(settings, vcfs[0].samples, sampling, seed, survey)
     population = {sample: name for name, members in groups.items() for sample in members}
     return vcfs, survey, select(settings, vcfs, population, sampling).model_copy(update={"left_out": left_out})

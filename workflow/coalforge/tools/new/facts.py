@@ -9,13 +9,11 @@ import numpy as np
 from coalforge.core import places
 from coalforge.core.errors import InputError
 from coalforge.genomes import flaws, questions
-from coalforge.genomes.check import require_joint_calls, select
+from coalforge.genomes.check import open_files, require_joint_calls, select
 from coalforge.genomes.genome import Genome
 from coalforge.genomes.reading import parts_of, read_parts
-from coalforge.genomes.samples import group_samples, require_same_samples
+from coalforge.genomes.samples import group_samples
 from coalforge.genomes.settings import Use
-from coalforge.genomes.survey import Survey
-from coalforge.io.vcf import Vcf
 from coalforge.tools.new.request import OWN_KEYS, Request, own_questions
 
 # Of larger files, only the start is measured.
@@ -64,8 +62,7 @@ class Facts:
 
 def measure(kind: str, request: Request, threads: int) -> Facts:
     """Refuses with all that the files cannot tell."""
-    vcfs = [Vcf(path) for path in request.vcf]
-    require_same_samples(vcfs)
+    vcfs, survey = open_files(request)
     groups = group_samples(request, vcfs[0].samples)
     selection = select(request, vcfs, {sample: name for name, members in groups.items() for sample in members})
     enough = None
@@ -75,7 +72,7 @@ def measure(kind: str, request: Request, threads: int) -> Facts:
     with read_parts(request, selection, parts, threads, enough) as reading:
         genome = reading.seen(Use(absolute=kind != "sweeps", calls="most"))
         questions.require_data(genome)
-        require_joint_calls(genome, Survey(vcfs, selection.keep_failed))
+        require_joint_calls(genome, survey)
         if asked := [*questions.open_questions(genome, genome.specimen()), *own_questions(kind, request, list(groups))]:
             raise InputError(f"{genome.source} cannot tell us the following.\n{_as_flags(kind, asked)}")
         facts = _facts(genome, request)
