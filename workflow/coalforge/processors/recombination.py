@@ -25,7 +25,6 @@ class recombination_summaries(Processor):
     code_version = 2
     output_layout = "summary"
     default_network = "SummaryStatisticsEmbedding"
-    reads_mask = True
 
     def needs(self) -> Needs:
         return Needs()

@@ -47,6 +47,6 @@ def methods(results: Results) -> str:
             f"The features count the signs of crossovers {cite('hudson1985', 'myers2003')} and the decay of r² among "
             "unphased genotypes, within a window and between its flanks. Windows were laid on the visible bases, so "
             "the linkage across a short hole gave its genetic length; a long one got the contig's mean rate. The map "
-            "is the average of the posterior means of overlapping windows."
+            "averages overlapping windows' posterior means, under a distribution of rates fitted to all windows."
         )
     return " ".join(sentences)

@@ -20,7 +20,7 @@ from coalforge.tasks.card import Card
 from coalforge.tasks.estimator import Estimator
 from coalforge.tasks.posterior import MAP, makes_map
 from coalforge.tasks.posterior.flow import Flow
-from coalforge.tasks.posterior.genetic_map import write_maps
+from coalforge.tasks.posterior.genetic_map import WindowRates, write_maps
 from coalforge.tasks.posterior.parameters import at_edge, coverage, priors_of, r_squared, summarise
 from coalforge.tasks.tables import read_table, write_table
 from coalforge.tasks.windows import Extracted, Predicted, Window, batched
@@ -75,30 +75,22 @@ class PosteriorEstimator(Estimator):
     def predict(self, windows: Extracted, settings: Any, folder: Path) -> Iterator[Predicted]:
         places = [("chrom", pa.string()), ("start", pa.int64()), ("end", pa.int64()), ("draw", pa.int32())]
         schema = pa.schema([*places, *((name, pa.float64()) for name in self.priors)])
-        rates = []
+        length = self.card.sampling.sequence_length
+        rates = (
+            WindowRates(self.priors, length - 2 * self.processor.flank(length)) if makes_map(self.processor) else None
+        )
         with pq.ParquetWriter(folder / "posterior_samples.parquet", schema) as samples:
             for group, ok, inputs in self.batches(windows, REGIONS_AT_ONCE):
-                if makes_map(self.processor):
-                    draws = self._map_draws(ok, inputs)
+                if rates:
+                    draws = rates.add(ok, self.draws(inputs, DRAWS))
                 else:
                     draws = self.draws(inputs, DRAWS, [window.information for window in ok])
                 if ok:
                     samples.write_table(self._samples(ok, draws, schema))
                 columns = summarise(draws, list(self.priors))
-                if makes_map(self.processor):
-                    means = columns["recombination_rate_mean"].tolist()
-                    rates += [(*window[:3], mean) for window, mean in zip(ok, means, strict=True)]
                 yield group, columns | {"at_prior_edge": np.array(at_edge(columns, self.priors), object)}
-        if rates:
-            table = pd.DataFrame(rates, columns=["chrom", "start", "end", "rate"])
-            write_maps(folder, MAP, table)
-
-    def _map_draws(self, windows: list[Window], inputs: list[np.ndarray]) -> np.ndarray:
-        """The network tells the crossovers among a window's visible bases, and the window holds hidden ones too."""
-        draws, length = self.draws(inputs, DRAWS), self.card.sampling.sequence_length
-        shares = [(length - 2 * self.processor.flank(length)) / (window.end - window.start) for window in windows]
-        draws[:, :, list(self.priors).index("recombination_rate")] *= np.array(shares)[:, None]
-        return draws
+        if rates and rates.places:
+            write_maps(folder, MAP, rates.table())
 
     def _samples(self, windows: list[Window], draws: np.ndarray, schema: pa.Schema) -> pa.Table:
         """All windows share the flow's noise, so shuffle each: then draw k of one says nothing of another's."""

@@ -8,12 +8,15 @@ import numpy as np
 import pandas as pd
 
 from coalforge.core import files, places
+from coalforge.core.priors import Prior
+from coalforge.tasks.windows import Window
 
 if TYPE_CHECKING:
     from coalforge.genomes.genome import Genome
 
 # Across a hole of more windows than this, linkage is lost whatever the rate.
 LONGEST_BRIDGED = 20
+BINS, ROUNDS = 40, 10
 
 
 def lay_windows(genome: "Genome", length: int, step: int) -> pd.DataFrame:
@@ -29,6 +32,38 @@ def lay_windows(genome: "Genome", length: int, step: int) -> pd.DataFrame:
     start, end = places.position(edges).T
     chrom = pd.Categorical.from_codes(places.contig(edges[:, 0]), genome.packed.contigs)
     return pd.DataFrame({"chrom": chrom, "start": start, "end": end, "status": "ok"})
+
+
+class WindowRates:
+    """Gathers the posteriors of windows of `length` visible bases."""
+
+    def __init__(self, priors: dict[str, Prior], length: int):
+        self.prior, self.column = priors["recombination_rate"], list(priors).index("recombination_rate")
+        self.length = length
+        self.places: list[tuple] = []
+        self._counts: list[np.ndarray] = []
+
+    def add(self, windows: list[Window], draws: np.ndarray) -> np.ndarray:
+        """Returns the draws with each window's crossovers spread over all its bases, the hidden ones too."""
+        for window, own in zip(windows, draws, strict=True):
+            counts, _ = np.histogram(self.prior.cdf(own[:, self.column]), BINS, (0, 1))
+            self._counts.append(counts.astype(np.uint16))
+            self.places.append(window[:3])
+            own[:, self.column] *= self.length / (window.end - window.start)
+        return draws
+
+    def table(self) -> pd.DataFrame:
+        """`chrom start end rate`, with the posterior means under the distribution of rates that this genome has.
+
+        Under the simulations' wide prior they would be too high. That distribution is fitted by EM (empirical Bayes).
+        """
+        likelihoods, weights = np.array(self._counts, np.float32), np.ones(BINS, np.float32)
+        for _ in range(ROUNDS):
+            weights = weights * (likelihoods.T @ (1 / (likelihoods @ weights))) + 0.5
+        rates = self.prior.quantile((np.arange(BINS) + 0.5) / BINS).astype(np.float32)
+        means = likelihoods @ (weights * rates) / (likelihoods @ weights)
+        table = pd.DataFrame(self.places, columns=["chrom", "start", "end"])
+        return table.assign(rate=means * (self.length / (table["end"] - table["start"])))
 
 
 def write_maps(folder: Path, name: str, windows: pd.DataFrame) -> None:

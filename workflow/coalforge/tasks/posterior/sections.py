@@ -9,11 +9,20 @@ from coalforge.core import files
 from coalforge.core.priors import Prior
 from coalforge.report.figures import number
 from coalforge.report.page import Plot, Section
-from coalforge.tasks.posterior import plots
+from coalforge.tasks.posterior import MAP, plots
 from coalforge.tasks.posterior.parameters import is_learned, priors_of, r_squared
 from coalforge.tasks.posterior.truth import read_truth
 from coalforge.tasks.results import Results
 from coalforge.tasks.tables import read_table
+
+_ON_SHARED = (
+    "No median, mean or product of windows estimates what they all share, such as a size, a split time or a "
+    "migration rate: each window leans towards the prior. For the genome's history, use `task: demography`."
+)
+_ON_MAP = (
+    f"The map is {MAP}. Linkage tells 4Nr, so all rates are in inverse proportion to the simulated size N. "
+    "A past bottleneck, inbreeding or a sweep lowers them."
+)
 
 
 def sections(results: Results) -> list[Section]:
@@ -30,14 +39,13 @@ def _answer(results: Results, folder: Path, priors: dict[str, Prior]) -> list[Se
     ok = windows[windows["status"] == "ok"]
     caption = "Each window's posterior median and 90% interval. Dotted lines are the prior's bounds, where in view."
     notes = [f"{len(ok):,} of {len(windows):,} windows were predicted, each on its own. predictions.tsv has them all."]
-    notes.append(
-        "No median, mean or product of windows estimates what they all share, such as a size, a split time or a "
-        "migration rate: each window leans towards the prior. For the genome's history, use `task: demography`."
-    )
+    is_map = (folder / MAP).exists()
+    notes.append(_ON_MAP if is_map else _ON_SHARED)
     if unlearned := [name for name, prior in priors.items() if not is_learned(ok, name, prior)]:
         notes.append(f"Not learned: {', '.join(unlearned)}. The estimates of these mostly repeat the prior.")
     if n_at_edge := ok["at_prior_edge"].notna().sum():
-        notes.append(f"In {n_at_edge:,} an estimate lies at the edge of its prior. The truth may lie beyond: widen it.")
+        remedy = ", where linkage tells no more" if is_map else ": widen it"
+        notes.append(f"In {n_at_edge:,} an estimate lies at the edge of its prior. The truth may lie beyond{remedy}.")
     estimates = Section(
         "Estimates",
         notes,
