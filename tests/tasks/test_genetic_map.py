@@ -3,10 +3,14 @@ import pandas as pd
 import pytest
 
 from coalforge import InputError, simulators
+from coalforge.core.priors import parse_prior
 from coalforge.genomes.settings import Use
 from coalforge.io.genetic_map import read_genetic_map
-from coalforge.tasks.posterior.genetic_map import lay_windows, write_maps
+from coalforge.tasks.posterior.genetic_map import WindowRates, lay_windows, write_maps
+from coalforge.tasks.windows import Window
 from vcf_files import genome, own_vcf, simulate, write
+
+PRIOR = {"log_uniform": [1e-11, 1e-5]}
 
 
 def test_a_map_averages_its_windows_and_gives_a_gap_the_mean_rate(tmp_path):
@@ -19,6 +23,15 @@ def test_a_map_averages_its_windows_and_gives_a_gap_the_mean_rate(tmp_path):
         lengths = np.diff(read_genetic_map(tmp_path / name).centimorgans("1", edges))
         assert lengths == pytest.approx([0.005, 0.01, 0.015, 0.3, 0.07])
     assert (tmp_path / "relate/1.txt").read_text().startswith("pos COMBINED_rate Genetic_Map\n1 1 0\n")
+
+
+def test_the_level_is_right_where_the_wide_prior_would_raise_it_and_a_hole_dilutes_its_window():
+    rng, rates = np.random.default_rng(1), WindowRates({"recombination_rate": parse_prior(PRIOR)}, 10)
+    draws = 1e-8 * np.exp(rng.normal(size=(1000, 1, 1)) + rng.normal(size=(1000, 300, 1))).clip(1e-3, 1e3)
+    assert draws.mean() > 2e-8
+    spread = rates.add([Window("1", 20 * i, 20 * i + 20, 5, "ok", {}) for i in range(1000)], draws.copy())
+    np.testing.assert_allclose(spread, draws / 2)
+    assert rates.table()["rate"].mean() / 0.5e-8 == pytest.approx(1, abs=0.15)
 
 
 def test_windows_and_their_flanks_lie_on_the_visible_bases(tmp_path):

@@ -72,7 +72,7 @@ def test_a_map_is_made_and_serves_another_experiment(tmp_path):
     write(tmp_path / "a.vcf", own_vcf(simulate(samples=6, length=100_000, rate=4e-8)))
     write_config("recombination", {"vcf": "a.vcf", "mutation_rate": "4e-8"}, tmp_path / "map.yaml")
     text = (tmp_path / "map.yaml").read_text()
-    write(tmp_path / "map.yaml", text.replace("8000", "60").replace("max_epochs: 40", "max_epochs: 1"))
+    write(tmp_path / "map.yaml", text.replace("8000", "60").replace("max_epochs: 30", "max_epochs: 1"))
     config = {
         "name": "sweeps",
         "task": "sweeps",

@@ -76,9 +76,8 @@ class PosteriorEstimator(Estimator):
         places = [("chrom", pa.string()), ("start", pa.int64()), ("end", pa.int64()), ("draw", pa.int32())]
         schema = pa.schema([*places, *((name, pa.float64()) for name in self.priors)])
         length = self.card.sampling.sequence_length
-        rates = (
-            WindowRates(self.priors, length - 2 * self.processor.flank(length)) if makes_map(self.processor) else None
-        )
+        middle = length - 2 * self.processor.flank(length)
+        rates = WindowRates(self.priors, middle) if makes_map(self.processor) else None
         with pq.ParquetWriter(folder / "posterior_samples.parquet", schema) as samples:
             for group, ok, inputs in self.batches(windows, REGIONS_AT_ONCE):
                 if rates:

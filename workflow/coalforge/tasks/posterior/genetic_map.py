@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 # Across a hole of more windows than this, linkage is lost whatever the rate.
 LONGEST_BRIDGED = 20
-BINS, ROUNDS = 40, 10
+BINS, ROUNDS = 40, 50
 
 
 def lay_windows(genome: "Genome", length: int, step: int) -> pd.DataFrame:
@@ -59,7 +59,7 @@ class WindowRates:
         """
         likelihoods, weights = np.array(self._counts, np.float32), np.ones(BINS, np.float32)
         for _ in range(ROUNDS):
-            weights = weights * (likelihoods.T @ (1 / (likelihoods @ weights))) + 0.5
+            weights = weights * (likelihoods.T @ (1 / (likelihoods @ weights))) + 0.1
         rates = self.prior.quantile((np.arange(BINS) + 0.5) / BINS).astype(np.float32)
         means = likelihoods @ (weights * rates) / (likelihoods @ weights)
         table = pd.DataFrame(self.places, columns=["chrom", "start", "end"])
