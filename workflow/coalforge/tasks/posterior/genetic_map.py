@@ -59,7 +59,7 @@ class WindowRates:
         """
         likelihoods, weights = np.array(self._counts, np.float32), np.ones(BINS, np.float32)
         for _ in range(ROUNDS):
-            weights = weights * (likelihoods.T @ (1 / (likelihoods @ weights))) + 0.1
+            weights = weights * (likelihoods.T @ (1 / (likelihoods @ weights))) + 0.5
         rates = self.prior.quantile((np.arange(BINS) + 0.5) / BINS).astype(np.float32)
         means = likelihoods @ (weights * rates) / (likelihoods @ weights)
         table = pd.DataFrame(self.places, columns=["chrom", "start", "end"])
