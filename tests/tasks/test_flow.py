@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 import torch
 
@@ -70,3 +72,9 @@ def test_the_passes_are_those_of_zukos_layers(n_parameters, monkeypatch):
     torch.testing.assert_close(z, noise, atol=1e-4, rtol=0)
     expected = log_jacobian + torch.distributions.Normal(0, 1).log_prob(z).sum(dim=-1)
     torch.testing.assert_close(flow.log_density(draws, embedding), expected)
+
+
+def test_drawing_leaves_no_tensors_behind(flow):
+    gc.collect()
+    flow.sample(torch.ones(1, 3), 8)
+    assert not any(type(thing) is CompiledSpline for thing in gc.get_objects())

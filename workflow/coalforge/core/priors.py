@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Annotated, Any
 
 import numpy as np
@@ -42,13 +43,12 @@ class Prior:
             raise InputError("the bounds lie more than 5 standard deviations from the normal's mean")
 
     def cdf(self, x: Any) -> np.ndarray:
-        x = np.clip(np.asarray(x, float), self.low, self.high)
-        start, stop = self._untruncated(np.array([self.low, self.high]))
-        return (self._untruncated(x) - start) / (stop - start)
+        start, stop = self._ends
+        return (self._untruncated(self._bounded(np.asarray(x, float))) - start) / (stop - start)
 
     def quantile(self, q: Any) -> np.ndarray:
-        start, stop = self._untruncated(np.array([self.low, self.high]))
-        return np.clip(self._inverse(start + np.asarray(q, float) * (stop - start)), self.low, self.high)
+        start, stop = self._ends
+        return self._bounded(self._inverse(start + np.asarray(q, float) * (stop - start)))
 
     def draw(self, rng: np.random.Generator) -> float:
         return float(self.quantile(rng.random()))
@@ -75,6 +75,13 @@ class Prior:
             if not (math.isinf(self.high) and math.isinf(self.low)):
                 block["bounds"] = [None if math.isinf(bound) else bound for bound in bounds]
         return block if self.infer else {**block, "infer": False}
+
+    @cached_property
+    def _ends(self) -> list[float]:
+        return self._untruncated(np.array([self.low, self.high])).tolist()
+
+    def _bounded(self, x: np.ndarray) -> np.ndarray:
+        return np.minimum(np.maximum(x, self.low), self.high)  # `np.clip` is slow for the one value of a draw
 
     def _untruncated(self, x: np.ndarray) -> np.ndarray:
         """A function whose rise between two points is proportional to their probability."""

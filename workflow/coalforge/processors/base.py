@@ -68,6 +68,8 @@ class Processor(BaseHaplotypeProcessor):
 
     def require(self, phased: bool, polarised: bool) -> None:
         """Refuse data that lack what these settings need, and name the settings that would do without."""
+        if phased and polarised:
+            return
         needs, keys = self.needs(), {*self.as_config(), *self.unwritten_defaults}
         if needs.phase and not phased:
             remedy = ", or set `phased: false`" if "phased" in keys else ""

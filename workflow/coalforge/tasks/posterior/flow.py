@@ -1,5 +1,6 @@
 """The conditional density of the parameters."""
 
+import gc
 import math
 from typing import Any
 
@@ -92,6 +93,9 @@ class Flow(nn.Module):
         draws, context = noise.expand(len(embedding), -1, -1), self.summary(embedding)[:, None]
         for layer in self.layers.transforms[::-1]:
             draws = self._inverted(layer, draws, context)
+            # A transform and its inverse refer to each other, and hold large tensors. Once they had aged, the collector
+            # would seldom look at them.
+            gc.collect(1)
         return draws
 
     def _inverted(self, layer: Any, z: torch.Tensor, context: torch.Tensor) -> torch.Tensor:
