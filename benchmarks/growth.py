@@ -48,7 +48,7 @@ pairs within individuals.
 
 A usual row gives CPU seconds, with the jobs' starts, and a job's peak MB, which is never below Snakemake's. The others
 give how many times each grew, unless the store held that stage."""
-AFTER = "The `dist_*` statistics and `pairs: all` grow with the square of the sample, as their definitions do."
+AFTER = "The `dist_*` statistics and `pairs: all` grow with the sample's square, by definition."
 
 
 def measure(folder: Path, flexsweep: Path | None) -> Iterator[str]:

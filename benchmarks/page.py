@@ -13,7 +13,7 @@ from benchmarks.timing import Ratio, table
 INTRODUCTION = """# Performance
 
 The benchmarks write this page. Both sides of a ratio were timed in one run, with kernels compiled, in CPU seconds on
-one thread unless a method says otherwise. A ratio varies by about a tenth between runs.
+one thread unless noted. A ratio varies by about a tenth between runs.
 
 ```sh
 python3.12 -m venv flexsweep && flexsweep/bin/pip install flexsweep==2.0 keras==3.8.0
@@ -23,8 +23,8 @@ python -m benchmarks --flexsweep flexsweep/bin/python
 It takes about 40 minutes, and needs Linux, bgzip and tabix."""
 GPU = """## On a GPU
 
-`python -m benchmarks.gpu` gives, for four networks, the speed-up of training over one CPU thread, and the share of time
-spent waiting for batches. It has not yet been run on a GPU."""
+`python -m benchmarks.gpu` gives training's speed-up, and the share of time spent waiting for batches. It has not yet
+run on a GPU."""
 
 
 def page(topics: Sequence[ModuleType], results: Sequence[Ratio | str]) -> str:

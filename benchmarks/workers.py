@@ -1,6 +1,6 @@
-"""These rows are in elapsed time. The first two include Snakemake's start: the posterior above, and `human_yri.yaml`
+"""In elapsed time. The first two include Snakemake's start: the posterior above, and `human_yri.yaml`
 with 1,500 loci, Flex-sweep's statistics, no hotspots, no null and a VCF of 40 Mb. The others are calls in a running
-process, best of five, on VCFs of 10 Mb. The bare rows show what the machine's second core can give."""
+process, best of five, on VCFs of 10 Mb. The bare rows show what the second core can give."""
 
 import shutil
 import time

@@ -130,7 +130,7 @@ def _apply(all_numbers: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, np.ndarr
 def _invert(all_numbers: np.ndarray, y: np.ndarray) -> np.ndarray:
     x, knots, last = y.copy(), np.empty((2, BINS + 1)), all_numbers.shape[1] - 1
     for region, parameter, draw in np.ndindex(y.shape[0], y.shape[2], y.shape[1]):
-        numbers, value = all_numbers[region, min(draw, last), parameter], y[region, draw, parameter]
+        numbers, value = all_numbers[region, min(draw, last), parameter], float(y[region, draw, parameter])
         if draw <= last:
             _set_knots(numbers, knots)
         if abs(value) < BOUND:
