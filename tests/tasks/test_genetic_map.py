@@ -42,6 +42,8 @@ def test_windows_and_their_flanks_lie_on_the_visible_bases(tmp_path):
     with genome(vcf, accessible=mask, use=Use(sequence_length=5000)) as found:
         edges = lay_windows(found, 1000, 1000)[["start", "end"]].to_numpy()
         assert edges.tolist() == [[0, 1000], [1000, 2000], [2000, 5500], [5200, 6200], [40_000, 41_000]]
+        assert lay_windows(found, 4500, 4500)["status"].tolist() == ["ok", "ok"]
+        assert lay_windows(found, 2000, 4500)["status"].tolist() == ["ok", "masked"]
         whole = found.region("1", 0, 80_000).usable()
         for rows in (slice(None), slice(2, 4), slice(4, 5)):
             h, spans = found.flanked("1", edges[rows], 2000)

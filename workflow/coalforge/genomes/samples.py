@@ -1,5 +1,6 @@
 """Which of a VCF's samples stand for which of the simulator's populations."""
 
+import functools
 import json
 import logging
 from collections.abc import Sequence
@@ -53,7 +54,7 @@ def group_samples(settings: GenomeSettings, samples: Sequence[str]) -> Groups:
         )
     if n_shared < max(len(samples), len(listed)):
         counts = (n_shared, len(samples) - n_shared, len(listed) - n_shared)
-        log.info("samples: %d in both the VCF and the population map, %d only in the VCF, %d only in the map", *counts)
+        _log_shared(settings.population_map, counts)
     groups.pop(settings.outgroup or "", None)
     if not groups:
         raise InputError(f"all samples in use are of the `outgroup`, {settings.outgroup!r}. Name another population")
@@ -79,6 +80,12 @@ def outgroup_samples(settings: GenomeSettings, samples: Sequence[str]) -> list[s
     if not found:
         raise InputError(f"{settings.vcf[0]} has no sample of the `outgroup`, {settings.outgroup!r}")
     return found
+
+
+@functools.cache
+def _log_shared(population_map: object, counts: tuple[int, int, int]) -> None:
+    """Once, however often the files are checked."""
+    log.info("samples: %d in both the VCF and the population map, %d only in the VCF, %d only in the map", *counts)
 
 
 def choose_samples(

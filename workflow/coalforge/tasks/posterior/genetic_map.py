@@ -14,7 +14,7 @@ from coalforge.tasks.windows import Window
 if TYPE_CHECKING:
     from coalforge.genomes.genome import Genome
 
-# Across a hole of more windows than this, linkage is lost whatever the rate.
+# Across more windows' worth of hidden bases than this, linkage is lost whatever the rate.
 LONGEST_BRIDGED = 20
 BINS, ROUNDS = 40, 50
 
@@ -31,7 +31,8 @@ def lay_windows(genome: "Genome", length: int, step: int) -> pd.DataFrame:
     edges = np.concatenate(found)
     start, end = places.position(edges).T
     chrom = pd.Categorical.from_codes(places.contig(edges[:, 0]), genome.packed.contigs)
-    return pd.DataFrame({"chrom": chrom, "start": start, "end": end, "status": "ok"})
+    status = np.where(end - start - length > LONGEST_BRIDGED * length, "masked", "ok")
+    return pd.DataFrame({"chrom": chrom, "start": start, "end": end, "status": pd.Categorical(status)})
 
 
 class WindowRates:
