@@ -42,7 +42,9 @@ class Fit:
         places, self.summaries = _summarised(windows)
         fit_p = reference.fit_p(self.summaries)
         bases = covered_bases(places)
-        n_independent = max(bases / (windows.genome.use.sequence_length or bases), 1)
+        length = windows.genome.use.sequence_length
+        assert length is not None
+        n_independent = max(bases / length, 1)
         if has_null and bases < SHORT:  # which a sweep may fill
             reference = dataclasses.replace(reference, neutral=np.ones_like(reference.neutral))
         self.verdict = judge(reference, self.summaries, n_independent, fit_p, has_null)
