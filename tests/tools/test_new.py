@@ -50,6 +50,7 @@ def test_the_simulations_get_the_files_flaws_and_diversity(tmp_path):
     write_config("recombination", FIELD | ANSWERS | {"population": "coast"}, tmp_path / "a.yaml")
     experiment = read_experiment(tmp_path / "a.yaml")
     assert experiment.observation.missing_rate == pytest.approx(0.12, abs=0.011)
+    assert 1 < experiment.observation.min_maf * experiment.sampling.n_haplotypes < 2
     assert experiment.simulator.pop_size == pytest.approx(40_000, rel=0.2)
 
 

@@ -98,9 +98,11 @@ def recombination(request: Request, facts: Facts) -> Draft:
     values: dict[str, Any] = {"n_samples": n_samples, "length": length, "size": size, "n_simulations": 8000}
     values |= {"recombination_rates": rates, "mutation_rates": [_rounded(rate / 3), _rounded(2.5 * rate)]}
     values["sequence_length"] = PARTS * length
-    each = 0.008 + 0.0001 * n_samples * facts.ploidy
+    each = 0.016 + 0.00005 * n_samples * facts.ploidy
     seconds = 30 + values["n_simulations"] * each + 0.008 * 2 * facts.bases / length
-    return Draft(values, seconds, _flaws(facts, max(facts.min_maf, RARE)) | {"error_rate": 0.001})
+    above_singletons = _rounded(1.5 / (n_samples * facts.ploidy))
+    min_maf = max(facts.min_maf, RARE, above_singletons)
+    return Draft(values, seconds, _flaws(facts, min_maf) | {"error_rate": 0.001})
 
 
 KINDS: dict[str, Callable[[Request, Facts], Draft]] = {
