@@ -19,6 +19,9 @@ UNITS = 10**9
 HOTSPOT_BASES = 2_000
 # The least and the most bases for each hotspot, and the share of crossovers that fall elsewhere.
 HOTSPOT_SPACING, BACKGROUND = (20_000, 200_000), 0.05
+# The mean length of the stretches that recombine more or less as a whole, and the shape of their gamma distribution.
+# Long cold ones are what most resembles a sweep.
+STRETCH_BASES, STRETCH_SHAPE = 700_000, 2.5
 MUTATION_BLOCK = 50_000
 # A map whose points lie further apart than this cannot show hotspots.
 COARSE = 20_000
@@ -34,12 +37,14 @@ class Shape(NamedTuple):
 
     @classmethod
     def generic(cls, length: int, rng: np.random.Generator) -> Self:
-        """Random hotspots, under which rates vary about as much as on a human map."""
+        """Random hotspots and cold stretches, under which rates vary about as much as on a human map."""
         bases = np.append(np.arange(0, length, HOTSPOT_BASES), length)
         spacing = np.exp(rng.uniform(*np.log(HOTSPOT_SPACING)))
         weights = rng.gamma(np.diff(bases) / spacing) + np.finfo(float).tiny
-        hot = np.append(0, np.cumsum(weights / weights.sum()))
-        return cls(bases, BACKGROUND * bases / length + (1 - BACKGROUND) * hot / hot[-1])
+        shares = BACKGROUND * np.diff(bases) / length + (1 - BACKGROUND) * weights / weights.sum()
+        stretch = np.cumsum(rng.random(len(shares)) < np.diff(bases) / STRETCH_BASES)
+        along = np.append(0, np.cumsum(shares * rng.gamma(STRETCH_SHAPE, size=stretch[-1] + 1)[stretch]))
+        return cls(bases, along / along[-1])
 
     @classmethod
     def of_map(cls, positions: Any, cm: Any) -> Self:

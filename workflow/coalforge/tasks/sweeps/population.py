@@ -33,6 +33,8 @@ MOST_EXACT_RHO = 3000
 MOST_CROSSOVERS = 4
 # The least standard deviation of the log of each rate among training loci.
 _LEAST_SPREADS = {"mutation_rate": 0.1, "recombination_rate": 0.35}
+# Recombination reaches so many times lower still: a model must know cold stretches, which most resemble sweeps.
+_COLDER = 3
 # The keys of `Sweeps` that shape a neutral contig.
 _NEUTRAL = (
     *("samples", "sequence_length", "demography", "mutation_rate", "recombination_rate"),
@@ -140,8 +142,8 @@ class Population:
             is_number = name == "mutation_rate" and isinstance(self.simulator[name], float)
             if is_number or not (self.is_absolute and is_stated(self.simulator, name)):
                 reach = math.exp(2 * math.hypot(least, np.log(self.blocks[name]).std()))
-                level = _level(self.blocks[name])
-                keys[name] = {"log_uniform": [level / reach, level * reach]}
+                level, lower = _level(self.blocks[name]), _COLDER if name == "recombination_rate" else 1
+                keys[name] = {"log_uniform": [level / reach / lower, level * reach]}
         simulator = Sweeps(self.simulator | keys)
         if _rho(simulator, mean_of(simulator.recombination_rate), simulator.sequence_length) > MOST_EXACT_RHO:
             keys["approximate"] = True
