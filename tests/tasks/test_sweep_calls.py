@@ -70,7 +70,8 @@ def test_the_rates_of_each_block_are_found_from_far_off():
 
     truth = np.repeat([[4e-8, 2e-8], [8e-8, 8e-8]], 4, axis=0)
     blocks = [contig(200_000, *own) for own in truth]
-    found = np.column_stack(rates.own_rates(blocks, len(blocks), 40_000, contig, guess=(1e-8, 1e-9)))
+    windows, recombination = rates.own_rates(lambda: blocks, 40_000, contig, guess=(1e-8, 1e-9))
+    found = np.column_stack([np.mean(windows, axis=1), recombination])
     errors = np.log(found / truth).reshape(2, 4, 2).mean(axis=1)
     assert np.abs(errors).max() < 0.4
 

@@ -3,6 +3,8 @@
 A genealogy is simulated on `UNITS` that all recombine alike, and then stretched to bases by a `Shape`.
 """
 
+import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -23,6 +25,8 @@ HOTSPOT_SPACING, BACKGROUND = (20_000, 200_000), 0.05
 # Long cold ones are what most resembles a sweep.
 STRETCH_BASES, STRETCH_SHAPE = 700_000, 2.5
 MUTATION_BLOCK = 50_000
+# Of a profile of mutation rates.
+WINDOWS_IN_A_LOCUS = 12
 # A map whose points lie further apart than this cannot show hotspots.
 COARSE = 20_000
 # cM for each base that are added to a map, so that its shape rises everywhere.
@@ -115,6 +119,19 @@ class MapSlices:
 
 def _is_usable(points: Points) -> bool:
     return bool(points.cm[-1] > points.cm[0] and (np.diff(points.cm) >= 0).all())
+
+
+def profile_slice(profile: Sequence[float], n_loci: float, rng: np.random.Generator) -> np.ndarray:
+    """Its windows for so many loci, from any place and in either direction. The end runs on into the start."""
+    windows = rng.integers(len(profile)) + rng.choice([-1, 1]) * np.arange(math.ceil(n_loci * WINDOWS_IN_A_LOCUS))
+    return np.array([profile[window % len(profile)] for window in windows])
+
+
+def profile_map(length: int, rates: np.ndarray) -> "msprime.RateMap":
+    """Equal windows with these rates."""
+    import msprime
+
+    return msprime.RateMap(position=np.linspace(0, length, len(rates) + 1), rate=rates)
 
 
 def mutation_map(length: int, rate: float, spread: float, rng: np.random.Generator) -> "msprime.RateMap":

@@ -52,6 +52,7 @@ class Sweeps(BaseSimulator):
     """
 
     code_version = 2
+    unwritten_defaults = (*BaseSimulator.unwritten_defaults, "mutation_profile")
 
     samples: Samples = key({"pop": 108}, "the population's name, and its number of individuals")
     sequence_length: Count = key(1_200_000, "bases")
@@ -76,6 +77,11 @@ class Sweeps(BaseSimulator):
     )
     mutation_spread: Annotated[NonNegative, Field(le=3)] = key(
         0.3, "the standard deviation of the log of the mutation rate, among blocks of about 50 kb"
+    )
+    mutation_profile: Annotated[list[NonNegative], Field(min_length=1)] | None = key(
+        None,
+        "in place of that: factors of the rate in windows of a twelfth of a locus, of which each locus takes a slice. "
+        "A fitted history brings the genome's own, unless you give `mutation_spread`",
     )
     ploidy: Annotated[Count, Field(le=2)] = key(2, "1 takes one haplotype from each individual: haploids, inbred lines")
     selfing_rate: Share = key(0, "the share of offspring that are selfed; sizes stay effective ones")
@@ -159,13 +165,14 @@ class Sweeps(BaseSimulator):
         return Simulation(self.simulate(values, rng), self._labels(values))
 
     def neutral_contig(
-        self, length: int, rng: np.random.Generator, shape: tuple[Any, Any] | None = None, **given: float
+        self, length: int, rng: np.random.Generator, shape: tuple[Any, Any] | None = None, **given: Any
     ) -> Simulation:
         """A neutral stretch of any length, with the history, hotspots and rates of the loci.
 
         Args:
             shape: its map, as positions from 0 to `length` and the cM at each. Only its shape counts.
-            given: values in place of their draws, such as `recombination_rate`.
+            given: values in place of their draws, such as `recombination_rate`. `profile` has the factors of the
+                mutation rate in equal windows.
         """
         values = self._draw_locus(0, rng) | given | {"sweep": 0}
         on_map = self._slice(length, rng) if shape is None else Shape.of_map(*shape)
@@ -204,8 +211,12 @@ class Sweeps(BaseSimulator):
         import msprime
 
         ts = self._genealogy(values, length, self._with_hotspots(on_map, length, rng), rng)
-        rate = values["mutation_rate"]
-        if self.mutation_spread:
+        rate, profile = values["mutation_rate"], values.get("profile")
+        if profile is None and self.mutation_profile:
+            profile = landscape.profile_slice(self.mutation_profile, length / self.sequence_length, rng)
+        if profile is not None:
+            rate = landscape.profile_map(length, rate * np.asarray(profile))
+        elif self.mutation_spread:
             rate = landscape.mutation_map(length, rate, self.mutation_spread, rng)
         return msprime.sim_mutations(ts, rate=rate, random_seed=seeds.msprime_seed(rng), record_provenance=False)
 

@@ -121,7 +121,7 @@ class Twins:
         genome, population, card = self.genome, self.population, self.estimator.card
         rng = seeds.generator(card.seed, "null", number)
         shape = map_of(genome, chrom, start, end)
-        h = population.contig(end - start, rng, shape, **population.rates_at(chrom, (start + end) // 2, shape))
+        h = population.contig(end - start, rng, shape, **population.rates_at(chrom, start, end, shape))
         h = observe(h, card.observed.model_copy(update={"accessible": None}), rng)
         real = genome.region(chrom, start, end)
         kept = min(1.0, float(real.kept_share()) / card.observed.kept_share(len(genome.samples)))

@@ -35,10 +35,12 @@ MOST_CROSSOVERS = 4
 _LEAST_SPREADS = {"mutation_rate": 0.1, "recombination_rate": 0.35}
 # Recombination reaches so many times lower still: a model must know cold stretches, which most resemble sweeps.
 _COLDER = 3
+# Training loci take their profiles of mutation from so many blocks at most.
+_MOST_PROFILES = 200
 # The keys of `Sweeps` that shape a neutral contig.
 _NEUTRAL = (
     *("samples", "sequence_length", "demography", "mutation_rate", "recombination_rate"),
-    *("hotspots", "mutation_spread", "ploidy", "selfing_rate", "approximate"),
+    *("hotspots", "mutation_spread", "mutation_profile", "ploidy", "selfing_rate", "approximate"),
 )
 # Bases from the start of a stretch, and the cM at each.
 Map = tuple[np.ndarray, np.ndarray]
@@ -53,7 +55,8 @@ class Population:
         is_fitted: whether the history was fitted to a genome.
         is_absolute: whether its sizes, times and rates are on the true scale.
         fitted_keys: what training takes in place of the config's keys.
-        blocks: the columns `chrom start end mutation_rate recombination_rate`; none for a short region.
+        blocks: the columns `chrom start end mutation_rate recombination_rate`, and `profile`, which has the factors
+            of the mutation rate in equal windows. A short region has none.
         map_scale: a map's rates are multiplied by this. With None, a map gives only its shape.
     """
 
@@ -101,19 +104,27 @@ class Population:
         flaws, kept = observation.model_copy(update={"accessible": None}), observation.kept_share(len(genome.samples))
 
         def trial(length: int, mutation_rate: float, recombination_rate: float) -> Haplotypes:
-            h = self.contig(length, rng, None, mutation_rate=mutation_rate, recombination_rate=recombination_rate)
+            own = {"mutation_rate": mutation_rate, "recombination_rate": recombination_rate, "profile": [1]}
+            h = self.contig(length, rng, None, **own)
             return observe(h, flaws, rng).replace(seen_share=kept)
 
         most = math.inf if self.is_absolute else MOST_CROSSOVERS / max(_outcrossing(simulator), 1e-3)
         guess = mean_of(simulator.mutation_rate), max(mean_of(simulator.recombination_rate), 1e-12)
-        regions = (genome.region(*block) for block in blocks.to_numpy())
-        mutation, recombination = rates.own_rates(regions, len(blocks), simulator.sequence_length, trial, guess, most)
+        windows, recombination = rates.own_rates(
+            lambda: (genome.region(*block) for block in blocks.to_numpy()),
+            simulator.sequence_length,
+            trial,
+            guess,
+            most,
+        )
+        mutation = np.array([own.mean() for own in windows])
         recombination = np.minimum(recombination, most * _level(mutation))
         map_scale, on_map = self.map_scale, _rates_on_map(genome, blocks.to_numpy())
         if (mapped := on_map > 0).any():
             map_scale = map_scale or _level(recombination[mapped]) / _level(on_map[mapped])
             recombination = np.where(mapped, map_scale * on_map, recombination)
-        table = blocks.assign(mutation_rate=mutation, recombination_rate=recombination)
+        profiles = [(own / own.mean()).round(3).clip(1e-3).tolist() for own in windows]
+        table = blocks.assign(mutation_rate=mutation, recombination_rate=recombination, profile=profiles)
         matched = dataclasses.replace(self, blocks=table.to_dict("list"), map_scale=map_scale)
         if not self.is_absolute:
             matched = matched._enlarged(max(1, _level(recombination) / (2 * guess[1])))
@@ -137,19 +148,25 @@ class Population:
 
     def _with_priors(self) -> Self:
         """Training loci get the spread of the genome's rates. On a true scale, a prior that the user gave stays."""
-        keys: dict[str, Any] = {}
+        logs, keys = {name: np.log(self.blocks[name]) for name in _LEAST_SPREADS}, dict[str, Any]()
+        if not any(is_stated(self.simulator, name) for name in ("mutation_spread", "mutation_profile")):
+            rates, profiles = np.array(self.blocks["mutation_rate"]), self.blocks["profile"]
+            rows = range(0, len(rates), math.ceil(len(rates) / _MOST_PROFILES))
+            profile = np.concatenate([rates[row] / rates.mean() * np.array(profiles[row]) for row in rows])
+            keys["mutation_profile"], logs["mutation_rate"] = profile.round(3).tolist(), np.log([rates.mean()])
         for name, least in _LEAST_SPREADS.items():
             is_number = name == "mutation_rate" and isinstance(self.simulator[name], float)
             if is_number or not (self.is_absolute and is_stated(self.simulator, name)):
-                reach = math.exp(2 * math.hypot(least, np.log(self.blocks[name]).std()))
-                level, lower = _level(self.blocks[name]), _COLDER if name == "recombination_rate" else 1
+                reach, level = math.exp(2 * math.hypot(least, logs[name].std())), math.exp(logs[name].mean())
+                lower = _COLDER if name == "recombination_rate" else 1
                 keys[name] = {"log_uniform": [level / reach / lower, level * reach]}
         simulator = Sweeps(self.simulator | keys)
         if _rho(simulator, mean_of(simulator.recombination_rate), simulator.sequence_length) > MOST_EXACT_RHO:
             keys["approximate"] = True
-        return dataclasses.replace(self, simulator=self.simulator | keys, fitted_keys=self.fitted_keys | keys)
+        neutral = {name: value for name, value in keys.items() if name != "mutation_profile"}
+        return dataclasses.replace(self, simulator=self.simulator | neutral, fitted_keys=self.fitted_keys | keys)
 
-    def contig(self, length: int, rng: np.random.Generator, shape: Map | None, **rates: float) -> Haplotypes:
+    def contig(self, length: int, rng: np.random.Generator, shape: Map | None, **rates: Any) -> Haplotypes:
         """A neutral one, on the map `shape`. A rate that is not given is drawn from its prior."""
         simulator = Sweeps(self.simulator)
         rate = rates.get("recombination_rate", mean_of(simulator.recombination_rate))
@@ -157,15 +174,32 @@ class Population:
             simulator = Sweeps(self.simulator | {"approximate": True})
         return Haplotypes.from_tree_sequence(simulator.neutral_contig(length, rng, shape, **rates).data)
 
-    def rates_at(self, chrom: str, position: int, shape: Map | None) -> dict[str, float]:
-        """Those that are known of a stretch with this middle and this map."""
-        rows = (i for i in self._rows.get(chrom, []) if self.blocks["start"][i] <= position < self.blocks["end"][i])
-        rates = {name: self.blocks[name][row] for row in rows for name in _LEAST_SPREADS}
+    def rates_at(self, chrom: str, start: int, end: int, shape: Map | None) -> dict[str, Any]:
+        """Those that are known of a stretch with this map, as `contig` takes them."""
+        starts, ends = self.blocks.get("start", []), self.blocks.get("end", [])
+        rows = [row for row in self._rows.get(chrom, []) if starts[row] < end and start < ends[row]]
+        rates: dict[str, Any] = {}
+        if rows:
+            middle = min(rows, key=lambda row: abs(starts[row] + ends[row] - start - end))
+            along = self._mutation_along(rows, start, end)
+            rates = {"mutation_rate": float(along.mean()), "profile": along / along.mean()}
+            rates["recombination_rate"] = self.blocks["recombination_rate"][middle]
         if shape and self.map_scale:
             # Where diversity is low, the population may be small, as under background selection.
             smaller = min(1, rates["mutation_rate"] / _level(self.blocks["mutation_rate"])) if rates else 1
             rates["recombination_rate"] = self.map_scale * mean_rate(shape) * smaller
         return rates
+
+    def _mutation_along(self, rows: list[int], start: int, end: int) -> np.ndarray:
+        """The rates that these blocks give to equal steps of a stretch, which are finer than their windows."""
+        columns = ([self.blocks[name][row] for name in ("start", "end", "mutation_rate", "profile")] for row in rows)
+        windows = [
+            (np.linspace(first, last, len(profile), endpoint=False), rate * np.array(profile))
+            for first, last, rate, profile in columns
+        ]
+        edges, rates = np.hstack(windows)
+        steps = np.linspace(start, end, 4 * len(edges), endpoint=False)
+        return rates[np.maximum(np.searchsorted(edges, steps, side="right") - 1, 0)]
 
     @cached_property
     def _rows(self) -> dict[str, list[int]]:
@@ -194,7 +228,7 @@ def is_short(genome: Genome) -> bool:
 
 
 def is_stated(simulator: dict[str, Any], name: str) -> bool:
-    return plain(simulator[name]) != Sweeps.default_config[name]
+    return plain(simulator.get(name)) != Sweeps.default_config[name]
 
 
 def mean_of(value: Any) -> float:

@@ -1,6 +1,6 @@
 """The rates of mutation and recombination at which a simulator gives each block of a genome its SNPs and linkage.
 
-A block is judged by one of its higher tiles, so that a sweep in it changes little.
+A block's linkage is judged by one of its faster tiles, so that a sweep in it changes little.
 """
 
 import math
@@ -14,6 +14,7 @@ from coalforge.genomes.genome import Genome
 from coalforge.haplotypes import Haplotypes
 from coalforge.io.masks import MIN_ACCESSIBLE
 from coalforge.stats.ld_decay import r2_by_distance
+from coalforge.tasks.sweeps import density
 
 # A tile is half a locus.
 TILES_IN_A_BLOCK, JUDGED_QUANTILE = 10, 0.7
@@ -26,7 +27,7 @@ _LOG_DISTANCES = np.log(_EDGES[1:] * _EDGES[:-1]) / 2
 _JUDGED = slice(7, 12)
 _LOG_FACTORS = np.linspace(-4, 4, 161)
 
-# A neutral contig of this length, mutation rate and recombination rate, with the flaws of the genome.
+# A neutral contig of this length, even mutation rate and recombination rate, with the flaws of the genome.
 Trial = Callable[[int, float, float], Haplotypes]
 
 
@@ -74,43 +75,42 @@ def lay_blocks(genome: Genome, length: int) -> pd.DataFrame:
 
 
 def own_rates(
-    blocks: Iterable[Haplotypes],
-    n_blocks: int,
+    blocks: Callable[[], Iterable[Haplotypes]],
     length: int,
     trial: Trial,
     guess: tuple[float, float],
     most_ratio: float = math.inf,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The mutation rate and the recombination rate of each block.
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """For each block, the mutation rates of its windows, and its recombination rate.
 
     Args:
+        blocks: gives them, one at a time.
         length: of a locus.
         guess: the two rates to start from.
         most_ratio: no trial recombines more than so many times as often as it mutates.
     """
-    length //= 2
-    real, (mutation, recombination) = Tiles.of(blocks, length), guess
+    densities, tile = [density.densities(block, length) for block in blocks()], length // 2
+    real, (mutation, recombination) = Tiles.of(blocks(), tile), guess
     for _ in range(ROUGH_ROUNDS):
-        rough = Tiles.of((trial(length, mutation, recombination) for _ in range(TRIAL_BLOCKS)), length)
+        rough = Tiles.of((trial(tile, mutation, recombination) for _ in range(TRIAL_BLOCKS)), tile)
         mutation *= math.exp(np.median(real.density) - np.median(rough.density))
         faster = _pooled_speed(real, rough)
         recombination = min(recombination * faster, most_ratio * mutation)
         if 0.5 < faster < 2 or recombination == most_ratio * mutation:
             break
-    count = min(TRIAL_BLOCKS, 2 * n_blocks)
+    count = min(TRIAL_BLOCKS, 2 * len(densities))
     # Tiles with little recombination are noisy, so blocks are measured well only against trials at about their rate.
     for _ in range(FINE_ROUNDS):
-        fine = Tiles.of((trial(TILES_IN_A_BLOCK * length, mutation, recombination) for _ in range(count)), length)
-        factors = _by_block(real.speeds(fine), real.block, fine.speeds(fine), fine.block, n_blocks)
-        found = (
-            mutation * _by_block(real.density, real.block, fine.density, fine.block, n_blocks),
-            recombination * factors,
-        )
+        trials = [trial(TILES_IN_A_BLOCK * tile, mutation, recombination) for _ in range(count)]
+        fine = Tiles.of(trials, tile)
+        factors = _by_block(real.speeds(fine), real.block, fine.speeds(fine), fine.block, len(densities))
+        found = recombination * factors
         faster = min(math.exp(min(np.log(factors).mean(), 2)), most_ratio * mutation / recombination)
         if 0.7 < faster < 1.4:
             break
         recombination *= faster
-    return found
+    even = [density.densities(h, length) for h in trials]
+    return [mutation * own for own in density.factors(densities, even)], found
 
 
 def _pooled_speed(real: Tiles, trial: Tiles) -> float:
