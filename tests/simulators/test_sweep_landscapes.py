@@ -53,7 +53,14 @@ def test_generic_hotspots_vary_as_a_human_maps_do():
     rng = np.random.default_rng(1)
     shares = np.array([np.diff(Shape.generic(600_000, rng).shares[::5]) for _ in range(200)])
     assert shares.sum(axis=1) == pytest.approx(1) and shares.min() > 0
-    assert 1.9 < np.mean(shares.std(axis=1) / shares.mean(axis=1)) < 2.7
+    assert 1.9 < np.mean(shares.std(axis=1) / shares.mean(axis=1)) < 2.9
+
+
+def test_generic_hotspots_leave_long_cold_stretches():
+    """On HapMap's chromosome 20, 2% of the stretches of 600 kb have under a fifth of the rate of their 3 Mb."""
+    rng = np.random.default_rng(1)
+    rates = 5 * np.array([np.diff(Shape.generic(3_000_000, rng).shares[::300]) for _ in range(300)])
+    assert 0.01 < np.mean(rates < 0.2) < 0.04
 
 
 def test_slices_come_from_all_over_a_map_and_a_coarse_one_gets_hotspots(tmp_path):

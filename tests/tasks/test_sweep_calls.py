@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from coalforge.datasets.observation import Observation
+from coalforge.simulators.size_history import SizeHistory
 from coalforge.simulators.sweeps import Sweeps
 from coalforge.tasks.sweeps import q_values, rates, traits
 from coalforge.tasks.sweeps.null import Layout
@@ -74,6 +76,35 @@ def test_the_rates_of_each_block_are_found_from_far_off():
     found = np.column_stack([np.mean(windows, axis=1), recombination])
     errors = np.log(found / truth).reshape(2, 4, 2).mean(axis=1)
     assert np.abs(errors).max() < 0.4
+
+
+def thinned_genome(population, rng):
+    """Two blocks of five loci. A tenth of the SNPs is left from 100 to 130 kb, and 300 to 320 kb are hidden."""
+    h = population.contig(400_000, rng, None, mutation_rate=1e-7, recombination_rate=5e-8)
+    h = h.take_sites((abs(h.positions - 115_000) > 15_000) | (rng.random(h.n_sites) < 0.1))
+    h = h.replace(accessible=np.array([[0, 300_000], [320_000, 400_000]])).usable()
+    return SimpleNamespace(
+        spans={"1": (0, 400_000)},
+        extents=np.array([[0, 10**7]]),
+        samples=range(12),
+        settings=SimpleNamespace(recombination_map=None),
+        region=lambda _, start, end: h.window(start, end),
+    )
+
+
+def test_the_null_and_the_training_loci_lack_snps_as_the_genome_does():
+    keys = {"samples": {"pop": 12}, "sequence_length": 40_000, "hotspots": "flat"}
+    population, rng = Population.given(Sweeps(keys)), np.random.default_rng(6)
+    genome = thinned_genome(population, rng)
+    matched = population.with_histories([SizeHistory.constant(10_000)], True).at_rates_of(genome, Observation(), 1)
+    twins = [matched.contig(320_000, rng, None, **matched.rates_at("1", 40_000, 360_000, None)) for _ in range(3)]
+    edges = np.array([0, 60_000, 90_000, 260_000, 280_000, 320_000])
+    per_base = np.mean([np.histogram(h.positions, edges)[0] for h in twins], axis=0) / np.diff(edges)
+    expected = 4 * 10_000 * 1e-7 * np.sum(1 / np.arange(1, 24)) * np.array([1, 0.1, 1, 1, 1])
+    assert np.abs(np.log(per_base / expected)).max() < 0.5
+    simulator = Sweeps(matched.simulator | matched.fitted_keys | {"sweep_fraction": 0, "recombination_rate": 1e-8})
+    centres = [np.sum(abs(simulator(seed)[0].sites_position - 20_000) < 5_000) / 10_000 for seed in range(100)]
+    assert 0.02 <= np.mean(centres < 0.2 * expected[0]) < 0.15
 
 
 def test_intervals_cover_for_sweeps_that_were_chosen_for_their_score():
