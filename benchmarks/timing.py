@@ -56,4 +56,4 @@ def command(folder: Path, *arguments: object, python: str | Path = sys.executabl
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"|{' |'.join(row)}|" for row in [header, ["---"] * len(header), *rows])
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
