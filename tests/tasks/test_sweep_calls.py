@@ -67,13 +67,14 @@ def test_the_rates_of_each_block_are_found_from_far_off():
     keys = {"samples": {"pop": 12}, "sequence_length": 40_000, "hotspots": "flat", "mutation_spread": 0}
     population, rng = Population.given(Sweeps(keys)), np.random.default_rng(4)
 
-    def contig(length, mutation_rate, recombination_rate):
-        return population.contig(length, rng, None, mutation_rate=mutation_rate, recombination_rate=recombination_rate)
+    def contig(edges, mutation_rate, recombination_rate):
+        return population.contig(edges[-1], rng, mutation_rate=mutation_rate, recombination_rate=recombination_rate)
 
     truth = np.repeat([[4e-8, 2e-8], [8e-8, 8e-8]], 4, axis=0)
-    blocks = [contig(200_000, *own) for own in truth]
-    windows, recombination = rates.own_rates(lambda: blocks, 40_000, contig, guess=(1e-8, 1e-9))
-    found = np.column_stack([np.mean(windows, axis=1), recombination])
+    blocks = [contig([0, 200_000], *own) for own in truth]
+    found = np.column_stack(
+        [np.mean(own, axis=1) for own in rates.own_rates(lambda: blocks, 40_000, contig, (1e-8, 1e-9))]
+    )
     errors = np.log(found / truth).reshape(2, 4, 2).mean(axis=1)
     assert np.abs(errors).max() < 0.4
 
@@ -97,7 +98,7 @@ def test_the_null_and_the_training_loci_lack_snps_as_the_genome_does():
     population, rng = Population.given(Sweeps(keys)), np.random.default_rng(6)
     genome = thinned_genome(population, rng)
     matched = population.with_histories([SizeHistory.constant(10_000)], True).at_rates_of(genome, Observation(), 1)
-    twins = [matched.contig(320_000, rng, None, **matched.rates_at("1", 40_000, 360_000, None)) for _ in range(3)]
+    twins = [matched.contig(320_000, rng, **matched.rates_at("1", 40_000, 360_000, None)) for _ in range(3)]
     edges = np.array([0, 60_000, 90_000, 260_000, 280_000, 320_000])
     per_base = np.mean([np.histogram(h.positions, edges)[0] for h in twins], axis=0) / np.diff(edges)
     expected = 4 * 10_000 * 1e-7 * np.sum(1 / np.arange(1, 24)) * np.array([1, 0.1, 1, 1, 1])

@@ -120,8 +120,8 @@ class Twins:
         chrom, start, end, _ = stretch
         genome, population, card = self.genome, self.population, self.estimator.card
         rng = seeds.generator(card.seed, "null", number)
-        shape = map_of(genome, chrom, start, end)
-        h = population.contig(end - start, rng, shape, **population.rates_at(chrom, start, end, shape))
+        own = population.rates_at(chrom, start, end, map_of(genome, chrom, start, end))
+        h = population.contig(end - start, rng, **own)
         h = observe(h, card.observed.model_copy(update={"accessible": None}), rng)
         real = genome.region(chrom, start, end)
         kept = min(1.0, float(real.kept_share()) / card.observed.kept_share(len(genome.samples)))

@@ -55,8 +55,8 @@ class Population:
         is_fitted: whether the history was fitted to a genome.
         is_absolute: whether its sizes, times and rates are on the true scale.
         fitted_keys: what training takes in place of the config's keys.
-        blocks: the columns `chrom start end mutation_rate recombination_rate`, and `profile`, which has the factors
-            of the mutation rate in equal windows. A short region has none.
+        blocks: the columns `chrom start end mutation_rate recombination_rate`, and for each rate its factors in equal
+            parts of the block, as `mutation_profile` and `recombination_profile`. A short region has none.
         map_scale: a map's rates are multiplied by this. With None, a map gives only its shape.
     """
 
@@ -103,28 +103,23 @@ class Population:
             return self
         flaws, kept = observation.model_copy(update={"accessible": None}), observation.kept_share(len(genome.samples))
 
-        def trial(length: int, mutation_rate: float, recombination_rate: float) -> Haplotypes:
+        def trial(edges: np.ndarray, mutation_rate: float, recombination_rate: float) -> Haplotypes:
             own = {"mutation_rate": mutation_rate, "recombination_rate": recombination_rate, "profile": [1]}
-            h = self.contig(length, rng, None, **own)
-            return observe(h, flaws, rng).replace(seen_share=kept)
+            return observe(self.contig(int(edges[-1]), rng, (edges, edges), **own), flaws, rng).replace(seen_share=kept)
 
         most = math.inf if self.is_absolute else MOST_CROSSOVERS / max(_outcrossing(simulator), 1e-3)
         guess = mean_of(simulator.mutation_rate), max(mean_of(simulator.recombination_rate), 1e-12)
-        windows, recombination = rates.own_rates(
-            lambda: (genome.region(*block) for block in blocks.to_numpy()),
-            simulator.sequence_length,
-            trial,
-            guess,
-            most,
+        windows, tiles = rates.own_rates(
+            lambda: (genome.region(*row) for row in blocks.to_numpy()), simulator.sequence_length, trial, guess, most
         )
-        mutation = np.array([own.mean() for own in windows])
-        recombination = np.minimum(recombination, most * _level(mutation))
+        mutation, profiles = _means_and_factors(windows)
+        recombination, shapes = _means_and_factors([np.minimum(own, most * _level(mutation)) for own in tiles])
         map_scale, on_map = self.map_scale, _rates_on_map(genome, blocks.to_numpy())
         if (mapped := on_map > 0).any():
             map_scale = map_scale or _level(recombination[mapped]) / _level(on_map[mapped])
             recombination = np.where(mapped, map_scale * on_map, recombination)
-        profiles = [(own / own.mean()).round(3).clip(1e-3).tolist() for own in windows]
-        table = blocks.assign(mutation_rate=mutation, recombination_rate=recombination, profile=profiles)
+        table = blocks.assign(mutation_rate=mutation, recombination_rate=recombination)
+        table = table.assign(mutation_profile=profiles, recombination_profile=shapes)
         matched = dataclasses.replace(self, blocks=table.to_dict("list"), map_scale=map_scale)
         if not self.is_absolute:
             matched = matched._enlarged(max(1, _level(recombination) / (2 * guess[1])))
@@ -150,7 +145,7 @@ class Population:
         """Training loci get the spread of the genome's rates. On a true scale, a prior that the user gave stays."""
         logs, keys = {name: np.log(self.blocks[name]) for name in _LEAST_SPREADS}, dict[str, Any]()
         if not any(is_stated(self.simulator, name) for name in ("mutation_spread", "mutation_profile")):
-            rates, profiles = np.array(self.blocks["mutation_rate"]), self.blocks["profile"]
+            rates, profiles = np.array(self.blocks["mutation_rate"]), self.blocks["mutation_profile"]
             rows = range(0, len(rates), math.ceil(len(rates) / _MOST_PROFILES))
             profile = np.concatenate([rates[row] / rates.mean() * np.array(profiles[row]) for row in rows])
             keys["mutation_profile"], logs["mutation_rate"] = profile.round(3).tolist(), np.log([rates.mean()])
@@ -166,7 +161,7 @@ class Population:
         neutral = {name: value for name, value in keys.items() if name != "mutation_profile"}
         return dataclasses.replace(self, simulator=self.simulator | neutral, fitted_keys=self.fitted_keys | keys)
 
-    def contig(self, length: int, rng: np.random.Generator, shape: Map | None, **rates: Any) -> Haplotypes:
+    def contig(self, length: int, rng: np.random.Generator, shape: Map | None = None, **rates: Any) -> Haplotypes:
         """A neutral one, on the map `shape`. A rate that is not given is drawn from its prior."""
         simulator = Sweeps(self.simulator)
         rate = rates.get("recombination_rate", mean_of(simulator.recombination_rate))
@@ -175,31 +170,32 @@ class Population:
         return Haplotypes.from_tree_sequence(simulator.neutral_contig(length, rng, shape, **rates).data)
 
     def rates_at(self, chrom: str, start: int, end: int, shape: Map | None) -> dict[str, Any]:
-        """Those that are known of a stretch with this map, as `contig` takes them."""
+        """What is known of a stretch, as `contig` takes it. Without a map's `shape`, it gets that of its linkage."""
         starts, ends = self.blocks.get("start", []), self.blocks.get("end", [])
         rows = [row for row in self._rows.get(chrom, []) if starts[row] < end and start < ends[row]]
-        rates: dict[str, Any] = {}
+        own: dict[str, Any] = {"shape": shape}
         if rows:
-            middle = min(rows, key=lambda row: abs(starts[row] + ends[row] - start - end))
-            along = self._mutation_along(rows, start, end)
-            rates = {"mutation_rate": float(along.mean()), "profile": along / along.mean()}
-            rates["recombination_rate"] = self.blocks["recombination_rate"][middle]
+            bases, total = self._summed("mutation", rows, start, end)
+            steps = np.diff(np.interp(np.linspace(0, end - start, 4 * len(bases)), bases, total))
+            own |= {"mutation_rate": total[-1] / (end - start), "profile": steps / steps.mean()}
+            bases, morgans = self._summed("recombination", rows, start, end)
+            own |= {"recombination_rate": morgans[-1] / (end - start), "shape": shape or (bases, 100 * morgans)}
         if shape and self.map_scale:
             # Where diversity is low, the population may be small, as under background selection.
-            smaller = min(1, rates["mutation_rate"] / _level(self.blocks["mutation_rate"])) if rates else 1
-            rates["recombination_rate"] = self.map_scale * mean_rate(shape) * smaller
-        return rates
+            smaller = min(1, own["mutation_rate"] / _level(self.blocks["mutation_rate"])) if rows else 1
+            own["recombination_rate"] = self.map_scale * mean_rate(shape) * smaller
+        return own
 
-    def _mutation_along(self, rows: list[int], start: int, end: int) -> np.ndarray:
-        """The rates that these blocks give to equal steps of a stretch, which are finer than their windows."""
-        columns = ([self.blocks[name][row] for name in ("start", "end", "mutation_rate", "profile")] for row in rows)
-        windows = [
+    def _summed(self, kind: str, rows: list[int], start: int, end: int) -> tuple[np.ndarray, np.ndarray]:
+        """The bases of a stretch at which these blocks' rate changes, from 0, and its sum up to each."""
+        names = ("start", "end", f"{kind}_rate", f"{kind}_profile")
+        lefts, rates = np.hstack([
             (np.linspace(first, last, len(profile), endpoint=False), rate * np.array(profile))
-            for first, last, rate, profile in columns
-        ]
-        edges, rates = np.hstack(windows)
-        steps = np.linspace(start, end, 4 * len(edges), endpoint=False)
-        return rates[np.maximum(np.searchsorted(edges, steps, side="right") - 1, 0)]
+            for first, last, rate, profile in ([self.blocks[name][row] for name in names] for row in rows)
+        ])  # fmt: skip
+        bases = np.union1d(lefts.clip(start, end), [start, end])
+        along = rates[np.maximum(np.searchsorted(lefts, bases[:-1], side="right") - 1, 0)]
+        return bases - start, np.append(0, np.cumsum(along * np.diff(bases)))
 
     @cached_property
     def _rows(self) -> dict[str, list[int]]:
@@ -269,6 +265,10 @@ def _rates_on_map(genome: Genome, blocks: np.ndarray) -> np.ndarray:
 
 def _epochs(histories: Sequence[SizeHistory]) -> list[dict[str, Any]]:
     return [plain(history._replace(sizes=np.maximum(history.sizes, 2))._asdict()) for history in histories]
+
+
+def _means_and_factors(blocks: list[np.ndarray]) -> tuple[np.ndarray, list[list[float]]]:
+    return np.array([own.mean() for own in blocks]), [(own / own.mean()).round(3).clip(1e-3).tolist() for own in blocks]
 
 
 def _level(rates: Any) -> float:

@@ -1,8 +1,10 @@
-"""The rates of mutation and recombination at which a simulator gives each block of a genome its SNPs and linkage.
+"""The rates of mutation and recombination at which a simulator gives a genome its own SNPs and linkage.
 
-A block's linkage is judged by one of its faster tiles, so that a sweep in it changes little.
+Both are measured along each block, sweeps and all. So a region is held against neutral twins that are as poor in SNPs
+and as linked as itself, which is also what background selection and cold stretches leave.
 """
 
+import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
@@ -17,7 +19,7 @@ from coalforge.stats.ld_decay import r2_by_distance
 from coalforge.tasks.sweeps import density
 
 # A tile is half a locus.
-TILES_IN_A_BLOCK, JUDGED_QUANTILE = 10, 0.7
+TILES_IN_A_BLOCK = 10
 TRIAL_BLOCKS, ROUGH_ROUNDS, FINE_ROUNDS = 16, 5, 3
 LEAST_MAF, MOST_SITES, MOST_PAIRS = 0.15, 600, 50
 # Bins of distance, in tiles. The decay of r² is known over all of them, and a tile is judged by the
@@ -27,12 +29,15 @@ _LOG_DISTANCES = np.log(_EDGES[1:] * _EDGES[:-1]) / 2
 _JUDGED = slice(7, 12)
 _LOG_FACTORS = np.linspace(-4, 4, 161)
 
-# A neutral contig of this length, even mutation rate and recombination rate, with the flaws of the genome.
-Trial = Callable[[int, float, float], Haplotypes]
+# A neutral contig with the flaws of the genome, from the edges of its tiles and the two rates that each has.
+Trial = Callable[[np.ndarray, float, float], Haplotypes]
 
 
 class Tiles(NamedTuple):
-    """For each tile: its block, the log of its SNPs per base, and by distance the sum of r² and the pairs."""
+    """For each tile: its block, the log of its SNPs per base, and by distance the sum of r² and the pairs.
+
+    One that was mostly hidden has NaN, and no pairs.
+    """
 
     block: np.ndarray
     density: np.ndarray
@@ -80,8 +85,8 @@ def own_rates(
     trial: Trial,
     guess: tuple[float, float],
     most_ratio: float = math.inf,
-) -> tuple[list[np.ndarray], np.ndarray]:
-    """For each block, the mutation rates of its windows, and its recombination rate.
+) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """For each block, the mutation rates of its windows, and the recombination rates of its tiles.
 
     Args:
         blocks: gives them, one at a time.
@@ -91,9 +96,10 @@ def own_rates(
     """
     densities, tile = [density.densities(block, length) for block in blocks()], length // 2
     real, (mutation, recombination) = Tiles.of(blocks(), tile), guess
+    edges = tile * np.arange(TILES_IN_A_BLOCK + 1)
     for _ in range(ROUGH_ROUNDS):
-        rough = Tiles.of((trial(tile, mutation, recombination) for _ in range(TRIAL_BLOCKS)), tile)
-        mutation *= math.exp(np.median(real.density) - np.median(rough.density))
+        rough = Tiles.of((trial(edges[:2], mutation, recombination) for _ in range(TRIAL_BLOCKS)), tile)
+        mutation *= math.exp(np.nanmedian(real.density) - np.median(rough.density))
         faster = _pooled_speed(real, rough)
         recombination = min(recombination * faster, most_ratio * mutation)
         if 0.5 < faster < 2 or recombination == most_ratio * mutation:
@@ -101,10 +107,10 @@ def own_rates(
     count = min(TRIAL_BLOCKS, 2 * len(densities))
     # Tiles with little recombination are noisy, so blocks are measured well only against trials at about their rate.
     for _ in range(FINE_ROUNDS):
-        trials = [trial(TILES_IN_A_BLOCK * tile, mutation, recombination) for _ in range(count)]
+        trials = [trial(edges, mutation, recombination) for _ in range(count)]
         fine = Tiles.of(trials, tile)
-        factors = _by_block(real.speeds(fine), real.block, fine.speeds(fine), fine.block, len(densities))
-        found = recombination * factors
+        factors = _factors(real.speeds(fine), fine.speeds(fine))
+        found = np.split(recombination * factors, np.flatnonzero(np.diff(real.block)) + 1)
         faster = min(math.exp(min(np.log(factors).mean(), 2)), most_ratio * mutation / recombination)
         if 0.7 < faster < 1.4:
             break
@@ -121,15 +127,12 @@ def _pooled_speed(real: Tiles, trial: Tiles) -> float:
     return 1 if np.isnan(speed) or abs(ours - theirs) < 0.1 * theirs else math.exp(np.clip(speed, -3, 2))
 
 
-def _by_block(real: np.ndarray, block: np.ndarray, simulated: np.ndarray, trial: np.ndarray, n: int) -> np.ndarray:
-    """The factor of each of `n` blocks, from logs for tiles. They spread as far as chance does not explain."""
-    ours, theirs = (
-        pd.Series(logs).groupby(own).quantile(JUDGED_QUANTILE) for logs, own in ((real, block), (simulated, trial))
-    )
+def _factors(real: np.ndarray, simulated: np.ndarray) -> np.ndarray:
+    """Of each tile's rate, from the speeds. They spread as far as chance does not explain."""
+    ours, theirs = pd.Series(real), pd.Series(simulated)
     kept = math.sqrt(1 - theirs.var() / ours.var()) if ours.var() > theirs.var() else 0
     level = ours.mean() - theirs.mean()
-    logs = (level + kept * (ours - ours.mean())).reindex(range(n)).fillna(level).fillna(0)
-    return np.exp(logs.to_numpy())
+    return np.exp((level + kept * (ours - ours.mean())).fillna(level).fillna(0).to_numpy())
 
 
 def _even(start: int, end: int, length: int) -> list[int]:
@@ -139,13 +142,12 @@ def _even(start: int, end: int, length: int) -> list[int]:
 
 def _tiles(block: Haplotypes, length: int) -> Iterator[Haplotypes]:
     edges = _even(0, block.sequence_length, length)
-    for start, end in zip(edges[:-1], edges[1:], strict=True):
-        tile = block.window(start, end)
-        if tile.accessible_before(end - start) >= MIN_ACCESSIBLE * (end - start):
-            yield tile
+    return (block.window(start, end) for start, end in itertools.pairwise(edges))
 
 
 def _measured(tile: Haplotypes, length: int) -> tuple[float, np.ndarray, np.ndarray]:
+    if tile.accessible_before(tile.sequence_length) < MIN_ACCESSIBLE * tile.sequence_length:
+        return math.nan, np.zeros(len(_LOG_DISTANCES)), np.zeros(len(_LOG_DISTANCES))
     derived, called = tile.derived_counts(), tile.called_counts()
     minor = np.minimum(derived, called - derived)
     common = np.flatnonzero(minor >= np.maximum(LEAST_MAF * called, 2))
