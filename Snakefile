@@ -25,5 +25,4 @@ for rules_file in sorted(RUN.root.glob("workflow/rules/*.smk")):
 if Path(workflow.main_snakefile).resolve() == (RUN.root / "Snakefile").resolve() and PUBLISH.goal:
 
     onsuccess:
-        if PUBLISH.goal.is_whole():
-            print(PUBLISH.goal.closing_words(), flush=True)
+        print(RUN.closing_words(), flush=True)

@@ -10,7 +10,7 @@ from snakemake_interface_logger_plugins.common import LogEvent
 from tqdm import tqdm
 
 from coalforge.core import progress
-from coalforge.pipeline.launch import has_begun
+from coalforge.pipeline.launch import begun
 
 # With more jobs running than this, their count tells the progress well enough.
 MOST_ASKED = 32
@@ -42,7 +42,7 @@ class Bars(logging.Handler):
 
     def emit(self, record: Any) -> None:
         match getattr(record, "event", None):
-            case LogEvent.RUN_INFO if has_begun():
+            case LogEvent.RUN_INFO if begun:
                 self.stages = {name: _Stage(n) for name, n in record.stats.items() if name not in ("all", "total")}
             case LogEvent.JOB_INFO if record.rule_name in self.stages:
                 self._start(record.rule_name, record.jobid, _logs(record))

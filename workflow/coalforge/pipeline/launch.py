@@ -27,12 +27,9 @@ log = logging.getLogger("coalforge")
 # By default glibc hands back the megabytes that msprime frees after each simulation, and faults them in again.
 JOB_ENVIRONMENT = ["NUMBA_NUM_THREADS=1", f"MALLOC_TRIM_THRESHOLD_={2**26}", f"MALLOC_MMAP_THRESHOLD_={2**25}"]
 # Each `use rule` parses a module anew, so one process may hold several runs. They share these.
-_store, _take_lock = functools.cache(Store), functools.cache(lock.take)
-
-
-def has_begun() -> bool:
-    """Whether this process means to run jobs, and is no dry run."""
-    return bool(_take_lock.cache_info().currsize)
+_store = functools.cache(Store)
+# Those that mean to run jobs, and are no dry runs. The first takes the lock.
+begun: list["Run"] = []
 
 
 @contextmanager
@@ -97,8 +94,9 @@ class Run:
                 return
             for goal in self.goals.values():
                 goal.require_free([*self._paths, *self.store.inputs()])
-            if not has_begun():
-                _take_lock(self.store.root, self._purpose, not workflow.local_exec)
+            if not begun:
+                self._lock = lock.take(self.store.root, self._purpose, not workflow.local_exec)
+            begun.append(self)
             self.store.freeze()
             for call in self.store.before_jobs:
                 call()
@@ -110,6 +108,11 @@ class Run:
         limit = workflow.scheduling_settings.max_jobs_per_timespan
         if limit and (limit.max_jobs, limit.timespan) == (100, 1):
             workflow.scheduling_settings.max_jobs_per_timespan = None
+
+    def closing_words(self) -> str:
+        """Of the results, if they are whole."""
+        goal = self.goals.get("publish")
+        return goal.closing_words() if goal and goal.is_whole() else ""
 
     def rule(self, name: str) -> "Rule":
         return Rule(self, name)

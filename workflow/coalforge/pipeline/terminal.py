@@ -13,12 +13,14 @@ from typing import TextIO
 
 from coalforge.pipeline.bars import Bars
 from coalforge.pipeline.job import FAILED
+from coalforge.pipeline.launch import begun
 
 LINES_KEPT, LINES_SHOWN = 1000, 25
+IDLE = "Nothing to be done"
 
 
 def run_quietly(snakemake: Callable[[], int]) -> int:
-    """If no job starts, as in a dry run or after a wrong flag, all of Snakemake's words are shown."""
+    """After a dry run or a wrong flag, all of Snakemake's words are shown."""
     log = Path(".snakemake", "log", f"{time.strftime('%Y-%m-%dT%H%M%S')}.coalforge.log").absolute()
     with suppress(OSError):
         log.parent.mkdir(parents=True, exist_ok=True)
@@ -29,7 +31,9 @@ def run_quietly(snakemake: Callable[[], int]) -> int:
         logging.getLogger("coalforge").handlers = [logging.StreamHandler(screen)]
         with _diverted(screen, last_lines, log, bars), _redrawn(bars):
             status = snakemake()
-        if not bars.stages:
+        if begun and not bars.stages and any(line.startswith(IDLE) for line in last_lines):
+            print(f"{IDLE}.\n{begun[0].closing_words()}", file=screen)
+        elif not bars.stages:
             screen.writelines(last_lines)
         elif status:
             print(f"\n{_cause(bars, last_lines)}\n\nSnakemake's own log: {log}", file=screen)

@@ -1,5 +1,6 @@
 """The report's sections on a fitted history, and its verdict in words."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -51,7 +52,7 @@ def as_text(fit: dict[str, Any], estimates: pd.DataFrame, history: pd.DataFrame)
 
 
 def _span(start: float, end: float) -> str:
-    return f"{number(start)} to {number(end)}"
+    return f"over {number(start)}" if end == math.inf else f"{number(start)} to {number(end)}"
 
 
 def _findings(fit: dict[str, Any]) -> list[str]:

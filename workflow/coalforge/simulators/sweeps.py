@@ -51,7 +51,7 @@ class Sweeps(BaseSimulator):
     loci that are k times shorter, and default sweeps that are k times weaker and older.
     """
 
-    code_version = 2
+    code_version = 3
     unwritten_defaults = (*BaseSimulator.unwritten_defaults, "mutation_profile")
 
     samples: Samples = key({"pop": 108}, "the population's name, and its number of individuals")

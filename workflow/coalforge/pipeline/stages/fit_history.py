@@ -27,7 +27,7 @@ _TABLES = ("estimates.tsv", "models.tsv", "history.tsv")
 
 
 class FitHistory(Fitting):
-    version = 2
+    version = 3
 
     @classmethod
     def publishes(cls, experiment: Experiment) -> list[str]:

@@ -37,6 +37,8 @@ class MatchGenome(Stage):
         is_own_fit: whether that is of this genome, with no more said of it than the sweeps task needs.
     """
 
+    version = 2
+
     population: dict[str, Any]
     fit: FitHistory | None
     is_own_fit: bool

@@ -175,7 +175,7 @@ def population_sections(population: Population) -> list[Section]:
         if not population.is_absolute:
             paragraphs.append("The scale is arbitrary: these sizes, times and rates only reproduce the SNPs.")
     if population.blocks:
-        paragraphs.append("In each block of the genome, the null has the rates that give its diversity and linkage.")
+        paragraphs.append("All along the genome, the null has the rates that give its diversity and linkage.")
     figure = Plot("population", plots.population(population), "The numbers are in population.json.")
     return [Section("The neutral population", paragraphs, plots=[figure])]
 

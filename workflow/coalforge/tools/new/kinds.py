@@ -79,8 +79,8 @@ def sweeps(request: Request, facts: Facts) -> Draft:
     if facts.inbreeding > LEAST_SELFING:
         values["selfing_rate"] = round(2 * facts.inbreeding / (1 + facts.inbreeding), 2)
     scanned = facts.bases + (300 * facts.bases if facts.bases < SHORT else min(20 * facts.bases, 3e9))
-    seconds = 60 + (0.1 * values["n_simulations"] + 0.3e-6 * scanned) * (0.6 + n_samples * facts.ploidy / 200)
-    on_cost = ", or several times that if the genome recombines faster than a human one"
+    seconds = 90 + (0.15 * values["n_simulations"] + 0.45e-6 * scanned) * (0.8 + n_samples * facts.ploidy / 1000)
+    on_cost = ", or a few times that if the genome recombines faster than a human one"
     return Draft(values, seconds, _flaws(facts, facts.min_maf), on_cost=on_cost)
 
 
