@@ -1,4 +1,4 @@
-"""The map of 63 Africans against a published one, and that model's maps of simulated genomes with real hotspots.
+"""The map of 63 Africans against a published one, and that of a simulated genome with real hotspots and a bottleneck.
 
 Give it a folder to work in. It needs the outside test sets, in the folder `COALFORGE_TEST_DATA`.
 """
@@ -12,15 +12,17 @@ import msprime
 import numpy as np
 from scipy.stats import spearmanr
 
-import coalforge
+from benchmarks.experiments import REPOSITORY
 from benchmarks.timing import command, table
 from coalforge import Haplotypes
 from coalforge.datasets.observation import Observation, observe
 from coalforge.io.genetic_map import read_genetic_map
+from coalforge.simulators.size_history import SizeHistory
 from coalforge.tasks.posterior import MAP
 
 SCALES = (100_000, 10_000)
-SAMPLES, SIZE, MUTATION_RATE = 63, 18_000, 1.25e-8
+SAMPLES, MUTATION_RATE = 63, 1.25e-8
+HISTORY = REPOSITORY / "config/sweeps/histories/CEU.yml"
 STARTS = [3, 9, 14, 18, 24, 35, 40, 45, 50, 55]  # of pieces of chromosome 20, in Mb
 LENGTH, HOLE = 1_000_000, (420_000, 470_000)
 FLAWS = Observation(error_rate=0.001, switch_rate=0.01)
@@ -50,7 +52,7 @@ def simulate(folder: Path, hotspots: Path) -> None:
         own = np.interp(edges + start, position, cm)
         ts = msprime.sim_ancestry(
             SAMPLES,
-            population_size=SIZE,
+            demography=SizeHistory.from_file(HISTORY, "CEU").to_msprime("CEU"),
             recombination_rate=msprime.RateMap(position=edges, rate=np.diff(own) / np.diff(edges) / 100),
             gene_conversion_rate=2e-8,
             gene_conversion_tract_length=300,
@@ -66,27 +68,33 @@ def simulate(folder: Path, hotspots: Path) -> None:
     (folder / "mask.bed").write_text("\n".join(mask) + "\n")
 
 
+def made(folder: Path, name: str, *flags: object) -> Path:
+    """The map that `new` and `run` give."""
+    if not (path := folder / "results" / name / MAP).exists():
+        flags += ("--mutation_rate", MUTATION_RATE, "--out", f"{name}.yaml")
+        command(folder, "-m", "coalforge", "new", "recombination", *flags)
+        command(folder, "-m", "coalforge", "run", f"{name}.yaml")
+    return path
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    folder, data = parser.parse_args().folder, Path(os.environ["COALFORGE_TEST_DATA"]).absolute() / "data"
-    edar, results, simulated = data / "edar", folder / "results/rec", folder / "simulated"
+    folder, data = parser.parse_args().folder.absolute(), Path(os.environ["COALFORGE_TEST_DATA"]).absolute() / "data"
+    edar, simulated = data / "edar", folder / "simulated"
     folder.mkdir(exist_ok=True)
-    if not (results / MAP).exists():
-        flags = ["--vcf", edar / "HGDP.vcf.gz", "--accessible", edar / "accessible.bed", "--out", "rec.yaml"]
-        flags += ["--population_map", edar / "populations.tsv", "--population", "Africa"]
-        command(folder, "-m", "coalforge", "new", "recombination", *flags, "--mutation_rate", MUTATION_RATE)
-        command(folder, "-m", "coalforge", "run", "rec.yaml")
+    flags = ["--vcf", edar / "HGDP.vcf.gz", "--accessible", edar / "accessible.bed"]
+    africans = made(folder, "africans", *flags, "--population_map", edar / "populations.tsv", "--population", "Africa")
     if not simulated.exists():
         simulate(simulated, data / "long/human_chr20.gmap.gz")
-    vcfs, out = sorted(simulated.glob("*.vcf")), folder / "predicted/predictions.tsv"
-    coalforge.load_model(results / "model").predict(vcfs, out=out, accessible=simulated / "mask.bed", threads=1)
+    vcfs = sorted(simulated.glob("*.vcf"))
+    bottleneck = made(folder, "bottleneck", "--vcf", *vcfs, "--accessible", simulated / "mask.bed")
     real, published = [("2", 108_000_000, 109_700_000)], edar / "map.shapeit.gmap"
     pieces = [(path.stem, 0, LENGTH) for path in vcfs]
     rows = [
-        ["63 Africans, against SHAPEIT's map", *scores(results / MAP, published, real)],
+        ["63 Africans, against SHAPEIT's map", *scores(africans, published, real)],
         ["deCODE's map, against SHAPEIT's", *scores(edar / "map.decode.txt", published, real)],
-        ["simulated, against the truth", *scores(out.with_name(MAP), simulated / "truth.gmap", pieces)],
+        ["simulated, against the truth", *scores(bottleneck, simulated / "truth.gmap", pieces)],
     ]
     print(table(["map", *(f"Spearman at {scale // 1000} kb" for scale in SCALES), "ratio of lengths"], rows))
 

@@ -8,6 +8,8 @@ from coalforge.cli import main
 from coalforge.io.genetic_map import read_genetic_map
 from coalforge.io.yaml import load_yaml
 from coalforge.pipeline.config import read_experiment
+from coalforge.pipeline.plan import Plan
+from coalforge.pipeline.stages.preprocess import simulations_of
 from coalforge.pipeline.store import Store
 from coalforge.tools.new import write_config
 from vcf_files import own_vcf, simulate, write
@@ -46,12 +48,17 @@ def test_a_split_has_priors_around_the_true_sizes_whatever_the_populations_are_c
     assert "exists" in capsys.readouterr().err
 
 
-def test_the_simulations_get_the_files_flaws_and_diversity(tmp_path):
+def test_the_simulations_get_the_files_flaws_and_history(tmp_path):
     write_config("recombination", FIELD | ANSWERS | {"population": "coast"}, tmp_path / "a.yaml")
     experiment = read_experiment(tmp_path / "a.yaml")
     assert experiment.observation.missing_rate == pytest.approx(0.12, abs=0.011)
     assert 1 < experiment.observation.min_maf * experiment.sampling.n_haplotypes < 2
-    assert experiment.simulator.pop_size == pytest.approx(40_000, rel=0.2)
+    [fit] = simulations_of(Plan(experiment, Store()), *experiment.scenarios).reads
+    assert fit.name() == "fit_history"
+    history = tmp_path / "a.history.yaml"
+    write(history, history.read_text().replace("accessible: all", "callable_bases: unknown"))
+    with pytest.raises(InputError, match="is relative"):
+        simulations_of(Plan(experiment, Store()), *experiment.scenarios)
 
 
 @pytest.mark.parametrize(
@@ -88,6 +95,8 @@ def test_a_map_is_made_and_serves_another_experiment(tmp_path):
     [path] = simulate_stage.simulator["recombination_map"]
     make(store, simulate_stage.pieces(0, 30)[0].path)
     assert 0 < np.ptp(read_genetic_map(path).centimorgans("1", [20_000, 80_000])) < 2
+    [fitted] = store.root.glob("fit_history/*/result/fitted.yaml")
+    assert any(str(fitted.relative_to(store.root)) in own.read_text() for own in store.root.glob("simulate/*/*.json"))
     assert "rule simulate_null" in run_snakemake(config, tmp_path, "-n")
     write(tmp_path / "map.yaml", text.replace("recombination_summaries", "tskit_sfs"))
     with pytest.raises(InputError, match="makes no map"):

@@ -4,7 +4,7 @@ SIMULATE = RUN.rule("simulate")
 rule simulate:
     """Simulate one chunk of a scenario."""
     input:
-        SIMULATE.reads("match_genome", "predict"),
+        SIMULATE.reads("fit_history", "match_genome", "predict"),
     output:
         "results/store/simulate/{key}/{chunk}.chunk",
     log:

@@ -17,7 +17,7 @@ KEYS = {
     "min_maf": "a frequency filter that was applied among samples that the VCF no longer has",
     "sequenced": "true vouches that SNPs which look like an array's were found in these very samples",
     "recombination_map": "sweeps: a genetic map",
-    "demography": "sweeps: a demes file, a stdpopsim model or a size, in place of a history fitted to the VCF",
+    "demography": "sweeps, recombination: a demes file, a stdpopsim model or a size, in place of a fitted history",
     "fdr": "sweeps: the false discovery rate of the regions (default 0.1)",
 }
 

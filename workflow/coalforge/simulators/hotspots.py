@@ -1,16 +1,20 @@
 """A window whose rate of recombination varies, from which the rate of its middle is learnt."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from coalforge.core.errors import InputError
-from coalforge.core.priors import Prior, Rate, Size
+from coalforge.core.errors import InputError, located
+from coalforge.core.experiments import From
+from coalforge.core.priors import Prior, Rate
 from coalforge.core.settings import Count, key
 from coalforge.simulators import cost
-from coalforge.simulators.coalescent import coalesce
-from coalforge.simulators.rates import MutRecRate
+from coalforge.simulators.base import Samples
+from coalforge.simulators.coalescent import BaseCoalescent, coalesce
+from coalforge.simulators.size_history import SizeHistory
+from coalforge.simulators.sweep_demography import Demography, histories_of
 from coalforge.stats.recombination import PARTS
 
 if TYPE_CHECKING:
@@ -27,26 +31,46 @@ MOST_CONVERTED = 0.8
 CUT_SHORT = 0.06
 
 
-class Hotspots(MutRecRate):
-    """One population of constant size, with random hotspots and gene conversion. It serves to make a map."""
+class Hotspots(BaseCoalescent):
+    """One population with random hotspots and gene conversion. It serves to make a map."""
 
+    samples: Samples = key({"pop": 20}, "the population's name, and its number of individuals")
+    haploid: bool = key(False, "take one haplotype from each individual, as from inbred lines; sizes count diploids")
     sequence_length: Count = key(50_000, "bases")
-    pop_size: Size = key(10_000, "diploid population size")
+    demography: Demography = key(10_000, "a diploid size, a demes file, a stdpopsim model, or `{from: history.yaml}`")
     recombination_rate: Rate = key(
         {"log_uniform": [2e-10, 6e-7]}, "the mean of the middle fifth. The other fifths have rates of their own"
     )
     mutation_rate: Rate = key(1.25e-8, "per base and generation")
 
     def _check(self) -> None:
-        super()._check()
+        self.ploidy = 1 if self.haploid else 2
+        self._check_samples()
+        with located("demography"):
+            self._histories = histories_of(self.demography, next(iter(self.samples)))
+            if len(self._histories) != 1 and not isinstance(self.demography, From):
+                raise InputError("expected one history. For a fit to the VCF, write `{from: history.yaml}`")
         if not isinstance(self.recombination_rate, Prior):
             raise InputError("recombination_rate needs a prior, from which the rates of the flanks are drawn too")
+
+    def build_demography(self, values: Mapping[str, Any]) -> "msprime.Demography":
+        return self._history.to_msprime(next(iter(self.samples)))
+
+    @property
+    def _history(self) -> SizeHistory:
+        if not self._histories:
+            raise InputError("demography: only a run fits another config's history. Give its `fitted.yaml`")
+        return self._histories[0]
+
+    @cached_property
+    def _mean_size(self) -> float:
+        return cost.mean_size(self._history.at(cost.TIMES))
 
     def simulate(self, values: dict[str, Any], rng: np.random.Generator) -> "tskit.TreeSequence":
         import msprime
 
         tract = max(_log_uniform(TRACTS, rng) * self.sequence_length / PARTS, 1)
-        converted = MOST_CONVERTED * rng.random() ** 2 / (4 * values["pop_size"])
+        converted = MOST_CONVERTED * rng.random() ** 2 / (4 * self._mean_size)
         ts = coalesce(
             [msprime.SampleSet(size, name, ploidy=self.ploidy) for name, size in self.samples.items()],
             values["mutation_rate"],
@@ -80,7 +104,7 @@ class Hotspots(MutRecRate):
 
     def _cost_draws(self, values: Mapping[str, Any]) -> list[cost.Draw]:
         rate = np.sqrt(values["recombination_rate"] * self.all_priors["recombination_rate"].quantile(0.75))
-        return [cost.Draw(values["pop_size"], float(rate), values["mutation_rate"])]
+        return [cost.Draw(self._mean_size, float(rate), values["mutation_rate"])] if self._histories else []
 
 
 def _log_uniform(bounds: tuple[float, float], rng: np.random.Generator) -> float:

@@ -1,4 +1,4 @@
-"""What the key `demography` of `Sweeps` may hold, and the size histories that it stands for."""
+"""What the key `demography` of `Sweeps` and `Hotspots` may hold, and the size histories that it stands for."""
 
 import re
 from collections.abc import Mapping

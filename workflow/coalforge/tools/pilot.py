@@ -28,8 +28,9 @@ from coalforge.pipeline.config import Experiment
 from coalforge.pipeline.fit import Fit
 from coalforge.pipeline.plan import Plan
 from coalforge.pipeline.stages.extract import Extract
-from coalforge.pipeline.stages.match_genome import MatchGenome, fits_history, simulates_null
-from coalforge.pipeline.stages.preprocess import Preprocess
+from coalforge.pipeline.stages.fit_history import FitHistory
+from coalforge.pipeline.stages.match_genome import MatchGenome, simulates_null
+from coalforge.pipeline.stages.preprocess import Preprocess, simulations_of
 from coalforge.pipeline.stages.report import Report
 from coalforge.pipeline.stages.summarise import Summarise
 from coalforge.pipeline.stages.train import Train
@@ -67,8 +68,7 @@ def check(experiment: Experiment, seconds: float = SECONDS) -> str:
     plan.get(Report)  # whose planning checks all that a run's would
     for call in store.before_jobs:
         call()
-    if fits_history(experiment):
-        _fit_history(plan)
+    _fit_history(plan)
     folder = store.experiment(experiment.name)
     outputs = Outputs(folder, owners.CHECK, store.inputs(), "give the experiment another `name`")
     with outputs.writing(["check.pdf", "check.png", "check.json"]) as made:
@@ -77,8 +77,9 @@ def check(experiment: Experiment, seconds: float = SECONDS) -> str:
 
 def _fit_history(plan: Plan) -> None:
     """Run the jobs that the simulations wait for. A later run finds them done."""
-    store = plan.store
-    if todo := [target for target in store.behind(plan.get(MatchGenome).result) if not target.exists()]:
+    store, simulations = plan.store, [simulations_of(plan, scenario) for scenario in plan.experiment.scenarios]
+    fits = [stage.result for own in simulations for stage in own.reads if isinstance(stage, MatchGenome | FitHistory)]
+    if todo := [target for target in store.behind(*fits) if not target.exists()]:
         held = lock.take(store.root, f"the check of {plan.experiment.name}")
         try:
             store.freeze()

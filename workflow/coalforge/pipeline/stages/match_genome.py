@@ -11,6 +11,7 @@ from coalforge.genomes.reading import parts_of, read_parts
 from coalforge.genomes.settings import ACCOUNTED, GenomeSettings
 from coalforge.pipeline.config import Experiment, parse_experiment
 from coalforge.pipeline.job import Job
+from coalforge.pipeline.made_history import fit_of
 from coalforge.pipeline.plan import Plan
 from coalforge.pipeline.resources import Request
 from coalforge.pipeline.stage import Stage
@@ -66,7 +67,7 @@ class MatchGenome(Stage):
         with located("simulator.demography" if is_sweeps else "prediction"):
             fit = None
             if isinstance(source, From):
-                fit = _fit_of_another(plan, source.path)
+                fit = fit_of(plan, source.path)
             elif source == FIT:
                 fit = _own_fit(plan, population, account)
         settings = {"population": dataclasses.asdict(population), "fit": fit, "is_own_fit": source == FIT}
@@ -122,14 +123,3 @@ def _own_fit(plan: Plan, population: Population, account: Account | None) -> Fit
     blocks = {"simulator": history.model_for(population), "prediction": history.prediction_for(prediction)}
     fit = parse_experiment({"name": "history", "seed": plan.experiment.seed, "task": "demography", **blocks})
     return dataclasses.replace(plan, experiment=fit).get(FitHistory)
-
-
-def _fit_of_another(plan: Plan, path: Path) -> FitHistory:
-    other = plan.other(path)
-    if other.experiment.task_name != "demography":
-        raise InputError(f"{path} fits no history. Name a config of the demography task")
-    with located(path):
-        fit = other.get(FitHistory)
-    if other.experiment.simulator["class_name"] != "SizeHistory":
-        history.require_isolated(other.experiment.simulator, plan.experiment.simulator.sampling)
-    return fit

@@ -11,17 +11,20 @@ from coalforge import simulators
 from coalforge.core import plugins, priors, seeds
 from coalforge.core.bursts import in_bursts
 from coalforge.core.errors import InputError, located
+from coalforge.core.experiments import From
 from coalforge.core.parts import plain
 from coalforge.datasets import trees
 from coalforge.datasets.chunks import Record, write_chunk
 from coalforge.haplotypes import Haplotypes, Sampling
 from coalforge.pipeline import chunking, resources
 from coalforge.pipeline.job import Job
+from coalforge.pipeline.made_history import made_history
 from coalforge.pipeline.plan import Plan
 from coalforge.pipeline.stage import Stage
 from coalforge.pipeline.stages.match_genome import MatchGenome, fits_history
 from coalforge.simulators.base import Simulation
 from coalforge.simulators.cost import Cost
+from coalforge.simulators.hotspots import Hotspots
 from coalforge.simulators.sweep_demography import FIT, is_fitted
 from coalforge.simulators.sweeps import Sweeps
 from coalforge.tasks.sweeps.population import Population
@@ -61,6 +64,10 @@ class Simulate(Stage):
                     "Give a size or a demes file, such as the `fitted.yaml` of the demography task"
                 )
             settings |= {"simulator": simulator.as_config() | {"demography": FIT}, "fitted": plan.get(MatchGenome)}
+        elif isinstance(simulator, Hotspots) and isinstance(simulator.demography, From):
+            with located("simulator.demography"):
+                fitted = made_history(plan, simulator.demography.path)
+            settings |= {"simulator": simulator.as_config() | {"demography": fitted}}
         drawn = settings | {"simulator": all_inferred(settings["simulator"])}
         # Release 0.1.0 had `infer` in the key.
         is_stored = drawn != settings and plan.store.describe(cls, settings)[0].exists()

@@ -20,8 +20,8 @@ _ON_SHARED = (
     "migration rate: each window leans towards the prior. For the genome's history, use `task: demography`."
 )
 _ON_MAP = (
-    f"The map is {MAP}. Linkage tells 4Nr, so all rates are in inverse proportion to the simulated size N. "
-    "A past bottleneck, inbreeding or a sweep lowers them."
+    f"The map is {MAP}. Linkage tells 4Nr, so all rates are in inverse proportion to the sizes N of the simulated "
+    "history. They are effective rates, which inbreeding or a sweep lowers."
 )
 
 

@@ -33,15 +33,24 @@ _PLAIN = re.compile(r"(?i)(?!(y|n|yes|no|on|off|true|false|null)$)[a-z/][\w./-]*
 def write_config(kind: str, given: Mapping[str, Any], out: Path, threads: int | None = None) -> str:
     """`given` are the flags, as they were typed. Returns what to tell the user."""
     models = {name: out.with_name(f"{out.stem}.{name}.yaml") for name in _MODELS} if kind == "split" else {}
-    for path in filter(Path.exists, [out, *models.values()]):
+    history = (
+        out.with_name(f"{out.stem}.history.yaml") if kind == "recombination" and "demography" not in given else None
+    )
+    for path in filter(Path.exists, filter(None, [out, history, *models.values()])):
         raise InputError(f"{path} exists. Delete it, or give --out another name")
     request = parse_request(kind, given)
     facts = measure(kind, request, n_threads(threads))
+
+    def values_of(kind: str, path: Path, draft: Draft) -> dict[str, Any]:
+        values = draft.values | {"facts": facts, "name": path.stem, "observation": draft.observation}
+        return values | {"prediction": _prediction(kind, given, request, draft), "models": models}
+
     draft = KINDS[kind](request, facts)
-    values = draft.values | {"facts": facts, "name": out.stem, "observation": draft.observation}
-    values |= {"prediction": _prediction(kind, given, request, draft), "models": models}
+    values = values_of(kind, out, draft) | ({"demography": {"from": history}} if history else {})
     texts = {out: _render(kind, values)} | {path: _render("demes", values | {"model": m}) for m, path in models.items()}
-    _write_if_sound(texts, out, facts.is_whole)
+    if history:
+        texts[history] = _render("history", values_of("history", history, KINDS["history"](request, facts)))
+    _write_if_sound(texts, [history, out] if history else [out], facts.is_whole)
     return _closing_words(list(texts), request, facts, draft)
 
 
@@ -74,20 +83,20 @@ def _as_yaml(value: Any) -> str:
     return json.dumps(value).replace("e-0", "e-")
 
 
-def _write_if_sound(texts: Mapping[Path, str], out: Path, is_small: bool) -> None:
+def _write_if_sound(texts: Mapping[Path, str], configs: list[Path], is_small: bool) -> None:
     """A config that a run would refuse is not left behind."""
     written = []
     try:
-        out.parent.mkdir(parents=True, exist_ok=True)
+        configs[0].parent.mkdir(parents=True, exist_ok=True)
         for path, text in texts.items():
             with path.open("x", encoding="utf-8") as file:
                 written.append(path)
                 file.write(text)
-        experiment = read_experiment(out)
-        if experiment.task.learns or not is_small:
-            Plan(experiment, Store()).get(Report)
-        else:
-            history_check.check(experiment)
+        for experiment in map(read_experiment, configs):
+            if experiment.task.learns or not is_small:
+                Plan(experiment, Store()).get(Report)
+            else:
+                history_check.check(experiment)
     except BaseException:
         for path in written:
             path.unlink()

@@ -95,11 +95,12 @@ def recombination(request: Request, facts: Facts) -> Draft:
     size = _size(facts, rate)
     # From far less than one crossover in the history of a window's sample, to more than linkage can tell.
     rates = [_rounded(rho / (4 * size * length), 1) for rho in (0.08, 300)]
-    values: dict[str, Any] = {"n_samples": n_samples, "length": length, "size": size, "n_simulations": 8000}
+    values: dict[str, Any] = {"n_samples": n_samples, "length": length, "n_simulations": 8000}
     values |= {"recombination_rates": rates, "mutation_rates": [_rounded(rate / 3), _rounded(2.5 * rate)]}
+    values["demography"] = request.demography
     values["sequence_length"] = PARTS * length
     each = 0.016 + 0.00005 * n_samples * facts.ploidy
-    seconds = 30 + values["n_simulations"] * each + 0.008 * 2 * facts.bases / length
+    seconds = 60 + values["n_simulations"] * each + 0.008 * 2 * facts.bases / length
     above_singletons = _rounded(1.5 / (n_samples * facts.ploidy))
     min_maf = max(facts.min_maf, RARE, above_singletons)
     return Draft(values, seconds, _flaws(facts, min_maf) | {"error_rate": 0.001})

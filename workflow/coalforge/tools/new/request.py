@@ -15,7 +15,7 @@ OWN_KEYS = {
     "history": ("callable_bases", "min_maf", "sequenced"),
     "split": ("callable_bases", "min_maf", "sequenced"),
     "sweeps": ("callable_bases", "min_maf", "recombination_map", "demography", "fdr", "genes"),
-    "recombination": ("min_maf",),
+    "recombination": ("min_maf", "demography"),
 }
 # Beyond this, it is more likely a rate for each genome, or a slip of the exponent.
 HIGHEST_MUTATION_RATE = 1e-4
@@ -28,7 +28,7 @@ class Request(GenomeSettings):
     callable_bases: Any = key(None, "as in the demography task")
     min_maf: Share = key(0, "a frequency filter that the VCF does not show")
     sequenced: bool = key(False, "as in the demography task")
-    demography: Any = key(None, "the history of the simulator `Sweeps`")
+    demography: Any = key(None, "the history of the simulator")
     fdr: Share | None = key(None, "as in the sweeps task")
 
     @property
