@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from coalforge.core.errors import InputError
 from coalforge.datasets.observation import Observation
 from coalforge.simulators.size_history import SizeHistory
 from coalforge.simulators.sweeps import Sweeps
@@ -77,13 +78,19 @@ def test_the_rates_of_each_block_are_found_from_far_off():
     )
     errors = np.log(found / truth).reshape(2, 4, 2).mean(axis=1)
     assert np.abs(errors).max() < 0.4
+    hidden = blocks[0].replace(accessible=np.array([[0, 100]]))
+    with pytest.raises(InputError, match="no locus can be scored"):
+        rates.own_rates(lambda: [hidden], 40_000, contig, (1e-8, 1e-9))
 
 
 def thinned_genome(population, rng):
     """Two blocks of five loci. A tenth of the SNPs is left from 100 to 130 kb, and 300 to 320 kb are hidden."""
     h = population.contig(400_000, rng, None, mutation_rate=1e-7, recombination_rate=5e-8)
     h = h.take_sites((abs(h.positions - 115_000) > 15_000) | (rng.random(h.n_sites) < 0.1))
-    h = h.replace(accessible=np.array([[0, 300_000], [320_000, 400_000]])).usable()
+    return genome_of(h.replace(accessible=np.array([[0, 300_000], [320_000, 400_000]])).usable())
+
+
+def genome_of(h):
     return SimpleNamespace(
         spans={"1": (0, 400_000)},
         extents=np.array([[0, 10**7]]),
@@ -106,6 +113,16 @@ def test_the_null_and_the_training_loci_lack_snps_as_the_genome_does():
     simulator = Sweeps(matched.simulator | matched.fitted_keys | {"sweep_fraction": 0, "recombination_rate": 1e-8})
     centres = [np.sum(abs(simulator(seed)[0].sites_position - 20_000) < 5_000) / 10_000 for seed in range(100)]
     assert 0.02 <= np.mean(centres < 0.2 * expected[0]) < 0.15
+
+
+def test_the_null_has_the_genomes_cold_stretches():
+    keys = {"samples": {"pop": 12}, "sequence_length": 40_000, "hotspots": "flat"}
+    population, rng = Population.given(Sweeps(keys)), np.random.default_rng(7)
+    shape = [0, 100_000, 160_000, 400_000], [0, 1, 1.01, 3.4]
+    h = population.contig(400_000, rng, shape, mutation_rate=1e-7, recombination_rate=8e-8)
+    own = population.at_rates_of(genome_of(h), Observation(), 1).rates_at("1", 40_000, 360_000, None)
+    cm = np.diff(np.interp([0, 60_000, 120_000, 320_000], *own["shape"]))
+    assert cm[1] < 0.3 * cm[0] and cm.sum() == pytest.approx(2.61, rel=0.5)
 
 
 def test_intervals_cover_for_sweeps_that_were_chosen_for_their_score():

@@ -30,7 +30,7 @@ def test_a_run_shows_its_stages_its_verdict_and_its_answer_and_logs_the_rest(tmp
     assert "Building DAG" in log.read_text() and "localrule train" in log.read_text()
     assert "We simulated 80 regions of 50 kb and 8 haplotypes" in (tmp_path / "results/tiny/report.html").read_text()
     again = run_snakemake(config, tmp_path, quiet=True)
-    assert again.startswith("Nothing to be done") and "results/tiny/report.html" in again
+    assert re.search(r"(?s)Nothing to be done.*results/tiny/report\.html", again) and "Building DAG" not in again
 
 
 def test_a_terminal_gets_bars_and_the_cause_of_a_failure_once(tmp_path):

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from coalforge.core.errors import InputError
 from coalforge.genomes.genome import Genome
 from coalforge.haplotypes import Haplotypes
 from coalforge.io.masks import MIN_ACCESSIBLE
@@ -96,6 +97,11 @@ def own_rates(
     """
     densities, tile = [density.densities(block, length) for block in blocks()], length // 2
     real, (mutation, recombination) = Tiles.of(blocks(), tile), guess
+    if np.isnan(real.density).all():
+        raise InputError(
+            f"no stretch of {tile:,} bases is at least {MIN_ACCESSIBLE:.0%} accessible, so no locus can be scored. "
+            "A mask must list the bases to keep"
+        )
     edges = tile * np.arange(TILES_IN_A_BLOCK + 1)
     for _ in range(ROUGH_ROUNDS):
         rough = Tiles.of((trial(edges[:2], mutation, recombination) for _ in range(TRIAL_BLOCKS)), tile)
