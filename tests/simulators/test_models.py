@@ -51,6 +51,18 @@ def test_contract(name):
     assert theta.tolist() == [simulation.labels[parameter] for parameter in PARAMETERS[name]]
 
 
+@pytest.mark.parametrize("name", [*PARAMETERS, "Constant", "HardSweep", "Island", "Sawtooth"])
+def test_every_model_runs_under_the_smc(name):
+    ts = build(name, approximate=True).run(0, 5).data
+    assert all(tree.num_roots == 1 for tree in ts.trees())
+
+
+@pytest.mark.parametrize("keys", [{"name": "Hotspots"}, {"name": "StdPopSim", "species": "EscCol", "pop_size": 100}])
+def test_the_smc_is_refused_with_gene_conversion(keys):
+    with pytest.raises(InputError, match="gene conversion.*Remove `approximate: true`"):
+        build(**keys, samples={"pop": 4}, approximate=True, sequence_length=5000).run(0, 5)
+
+
 @pytest.mark.parametrize("name", list(PARAMETERS)[2:])
 def test_the_plotted_history_is_the_simulated_one(name):
     simulator = build(name)

@@ -33,10 +33,12 @@ def coalesce(
     """msprime's ancestry, with these arguments, and then its mutations. Each has a seed of its own."""
     import msprime
 
+    if approximate and "gene_conversion_rate" in ancestry:
+        raise InputError("this model has gene conversion, which msprime's SMC' lacks. Remove `approximate: true`")
     ancestry.setdefault("model", ancestry_model(approximate))
     if isinstance(rate := ancestry.get("recombination_rate"), float):
         ancestry["recombination_rate"] = _uniform_map(ancestry["sequence_length"], rate)
-        if "gene_conversion_rate" not in ancestry:
+        if "gene_conversion_rate" not in ancestry and not approximate:
             none = _uniform_map(ancestry["sequence_length"], 0.0)
             ancestry |= {"gene_conversion_rate": none, "gene_conversion_tract_length": 1}  # as msprime would set them
     ts = msprime.sim_ancestry(samples, random_seed=seeds.msprime_seed(rng), record_provenance=False, **ancestry)

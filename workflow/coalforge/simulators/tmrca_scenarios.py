@@ -96,6 +96,7 @@ class HardSweep(Constant):
             self.samples,
             values["mutation_rate"],
             rng,
+            self.approximate,
             demography=self.build_demography(values),
             model=[sweep, ancestry_model(self.approximate)],
             sequence_length=self.sequence_length,

@@ -100,8 +100,8 @@ class Preprocess(Observing):
         return resources.for_chunk(target, attempt, self.simulations.processing(), self.simulations.sampling.size)
 
     def run(self, job: Job) -> None:
-        records = in_bursts(map(self.record, job.progress(in_bursts(self._simulated(job)), "processing")))
-        write_chunk(job.output, _of_one_shape(records, self._built.class_name))
+        records = map(self.record, job.progress(in_bursts(self._simulated(job)), "processing"))
+        write_chunk(job.output, in_bursts(_of_one_shape(records, self._built.class_name)))
 
     def record(self, simulation: Record) -> Record:
         number, labels, arrays = simulation
