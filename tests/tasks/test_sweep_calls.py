@@ -140,3 +140,13 @@ def test_intervals_cover_for_sweeps_that_were_chosen_for_their_score():
         low, high = found[f"{name}_q05"], found[f"{name}_q95"]
         assert 0.86 < np.mean((low <= truth) & (truth <= high)) < 0.96 and (high - low).mean() < 0.7 * prior_width
     assert np.mean((found["p_soft"] > 0.5) == (labels[called, 2] > 0)) > 0.9
+
+
+@pytest.mark.parametrize(("youngest", "age", "reaches_zero"), [(0, 0, True), (0, 2000, False), (1000, 1000, False)])
+def test_the_interval_of_age_holds_a_sweep_that_is_still_under_way(youngest, age, reaches_zero):
+    rng = np.random.default_rng(1)
+    labels = np.column_stack([np.full(1500, 0.02), rng.uniform(youngest, 5000, 1500), np.zeros(1500)])
+    features = labels[:, [1]] / 1000 + rng.normal(0, 0.3, (1500, 4))
+    tables = traits.fit(features, -features[:, 0], labels)
+    found = traits.estimate(np.full((1, 4), age / 1000), np.array([-age / 1000]), tables)
+    assert (found["age_q05"] == 0) == reaches_zero

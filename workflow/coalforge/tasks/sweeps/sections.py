@@ -52,11 +52,16 @@ def answer(folder: Path) -> str:
         return "No region could be called; candidates.bed ranks the peaks."
     lines = [f"{_count(called)} in regions.bed." + (" The best candidates:" if called.empty else "")]
     for row in top.head(5 if len(called) else 3).itertuples():
-        score = f"p_sweep {row.p_sweep:.3g}" if calls["by"] == "call_threshold" else f"q {row.q_value:.2g}"
+        score = f"p_sweep {row.p_sweep:.3g}" if calls["by"] == "call_threshold" else f"{_kind(calls)} {row.q_value:.2g}"
         lines.append(f"  {row.rank}. {row.chrom}:{row.start + 1:,}-{row.end:,}  {score}  {_first(row.genes)}".rstrip())
     if called.empty and "least_q" in calls and top["q_value"].min() < 1.01 * calls["least_q"] < 1:
         lines.append("The first outscores the whole null, so a higher `null_copies` may call it.")
     return "\n".join(lines)
+
+
+def _kind(calls: dict[str, Any]) -> str:
+    """What `q_value` holds."""
+    return "p" if calls["by"] == "region" else "q"
 
 
 def methods(results: Results) -> str:
@@ -151,7 +156,7 @@ def _listed(top: pd.DataFrame, calls: dict[str, Any]) -> pd.DataFrame:
     columns = {
         "rank": top["rank"],
         "region": [f"{row.chrom}:{row.start + 1:,}–{row.end:,}" for row in top.itertuples()],
-        "p" if calls["by"] == "region" else "q": [f"{q:.2g}" if pd.notna(q) else "" for q in top["q_value"]],
+        _kind(calls): [f"{q:.2g}" if pd.notna(q) else "" for q in top["q_value"]],
         "p_sweep": top["p_sweep"].round(3),
         "s": interval("s", ".2g"),
         "age (generations)": interval("age", ",.0f"),

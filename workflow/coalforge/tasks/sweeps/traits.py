@@ -13,6 +13,8 @@ LABELS = ("s", "age", "start_frequency")
 COLUMNS = ["p_soft", "s", "s_q05", "s_q95", "age", "age_q05", "age_q95"]
 # The best locus is partly the luckiest, so those within this share of a locus from it count too.
 REACH = 1 / 6
+# A sweep that may have ended within this share of the oldest simulated age may as well be still under way.
+JUST_ENDED = 0.02
 FEWEST_SWEEPS, MOST_SWEEPS = 20, 5000
 _PENALTIES = np.logspace(0, 5, 11)
 
@@ -61,4 +63,6 @@ def estimate(features: np.ndarray, log_odds: np.ndarray, tables: Arrays) -> dict
     ours = np.column_stack([(features - centre) @ slopes, log_odds]) * scales
     near = values[np.unique([np.argsort(((points - point) ** 2).sum(axis=1))[:n_neighbours] for point in ours])]
     s, age = np.quantile(near[:, :2], [0.5, 0.05, 0.95], axis=0, method="weibull").T
+    if age[1] < JUST_ENDED * values[:, 1].max():
+        age[1] = 0
     return dict(zip(COLUMNS, (near[:, 2].mean(), *s, *age), strict=True))
