@@ -61,6 +61,13 @@ def test_the_simulations_get_the_files_flaws_and_history(tmp_path):
         simulations_of(Plan(experiment, Store()), *experiment.scenarios)
 
 
+def test_missing_calls_are_counted_at_the_sites_that_the_model_reads(tmp_path, outside):
+    files = {"vcf": "a_gambiae.vcf.gz", "population_map": "a_gambiae.populations.tsv"}
+    given = {key: str(outside(f"data/nonhuman/{name}")) for key, name in files.items()}
+    write_config("recombination", given | ANSWERS | {"population": "BFS"}, tmp_path / "a.yaml")
+    assert read_experiment(tmp_path / "a.yaml").observation.missing_rate == 0.11
+
+
 @pytest.mark.parametrize(
     ("kind", "more", "problem"),
     [

@@ -27,7 +27,7 @@ class Flaw(NamedTuple):
 
 def missing_calls(genome: Genome) -> Flaw | None:
     found, simulated = genome.missing_rate, genome.use.missing_rate
-    if simulated is None or found <= 1.25 * simulated + 0.01:
+    if simulated is None or _is_for_the_whole(genome, simulated) or found <= 1.25 * simulated + 0.01:
         return None
     reason = f"{found:.1%} of the calls at its SNPs are missing, and {simulated:.1%} in the simulations"
     if poor := poor_samples(genome):
@@ -37,8 +37,7 @@ def missing_calls(genome: Genome) -> Flaw | None:
 
 def lost_snps(genome: Genome) -> Flaw | None:
     found, simulated = genome.lost_rate, genome.use.lost_rate
-    # The start of a file must not refuse the very rate that the whole of it asked for.
-    if simulated is None or (simulated and not genome.packed.is_whole):
+    if simulated is None or _is_for_the_whole(genome, simulated):
         return None
     if abs((1 - found) / (1 - simulated) - 1) <= MOST_LOST:
         return None
@@ -47,6 +46,11 @@ def lost_snps(genome: Genome) -> Flaw | None:
         "make up for that, so the simulations must be thinned alike, whatever the cause of the loss"
     )
     return Flaw(reason, "unknown_ancestral_rate", min(round(found, 2), 0.99))
+
+
+def _is_for_the_whole(genome: Genome, simulated: float) -> bool:
+    """The start of a file must not refuse the very rate that the whole of it asked for."""
+    return bool(simulated) and not genome.packed.is_whole
 
 
 def frequency_filter(h: Haplotypes, min_maf: float) -> Flaw | None:

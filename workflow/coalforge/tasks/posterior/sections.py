@@ -21,7 +21,7 @@ _ON_SHARED = (
 )
 _ON_MAP = (
     f"The map is {MAP}. Linkage tells 4Nr, so all rates are in inverse proportion to the sizes N of the simulated "
-    "history. They are effective rates, which inbreeding or selection lowers: trust their pattern more than their level."
+    "history. They are effective rates, which inbreeding or selection lowers: the pattern is surer than the level."
 )
 
 

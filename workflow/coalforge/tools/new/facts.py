@@ -18,6 +18,10 @@ from coalforge.tools.new.request import OWN_KEYS, Request, own_questions
 
 # Of larger files, only the start is measured.
 MOST_BYTES, MOST_CALLS = 100_000_000, 200_000_000
+# A model takes no more haplotypes than these.
+MOST_HAPLOTYPES = 200
+# Rarer alleles tell little of recombination, and much of recent growth and of errors.
+RARE = 0.02
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class Facts:
         diversity: the mean of the populations', per base seen.
         has_scale: whether it is known which bases were seen.
         lost_rate: the share of SNPs that a model's features cannot use.
+        observed: the `min_maf` of the sites that a model would read, and their `missing_rate`.
     """
 
     samples: dict[str, int]
@@ -45,6 +50,7 @@ class Facts:
     bases: int
     longest: int
     is_whole: bool
+    observed: dict[str, float] = dataclasses.field(default_factory=dict)
 
     def describe(self) -> str:
         sizes = " and ".join(f"{size:,}" for size in self.samples.values())
@@ -76,10 +82,20 @@ def measure(kind: str, request: Request, threads: int) -> Facts:
         if asked := [*questions.open_questions(genome, genome.specimen()), *own_questions(kind, request, list(groups))]:
             raise InputError(f"{genome.source} cannot tell us the following.\n{_as_flags(kind, asked)}")
         facts = _facts(genome, request)
-        if selection.ancestral is None:
+        if selection.ancestral is not None:
+            polarised = reading.seen(dataclasses.replace(genome.use, ancestral=True))
+            facts = dataclasses.replace(facts, polarised=polarised.tally.kept > 0)
+        if kind not in ("sweeps", "recombination"):
             return facts
-        polarised = reading.seen(dataclasses.replace(genome.use, ancestral=True))
-        return dataclasses.replace(facts, polarised=polarised.tally.kept > 0)
+        # Which stretches are hidden for their missing calls depends on the sites that are wanted.
+        min_maf = facts.min_maf if kind == "sweeps" else _rarest_in_map(facts)
+        use = dataclasses.replace(genome.use, min_maf=min_maf, ancestral=kind == "sweeps" and facts.polarised)
+        return dataclasses.replace(facts, observed={"missing_rate": reading.seen(use).missing_rate, "min_maf": min_maf})
+
+
+def _rarest_in_map(facts: Facts) -> float:
+    above_singletons = 1.5 / min(sum(facts.samples.values()) * facts.ploidy, MOST_HAPLOTYPES)
+    return max(facts.min_maf, RARE, float(f"{above_singletons:.2g}"))
 
 
 def _as_flags(kind: str, asked: list[str]) -> str:

@@ -10,19 +10,17 @@ import numpy as np
 from coalforge.core.errors import InputError
 from coalforge.stats.recombination import PARTS
 from coalforge.tasks.sweeps.population import SHORT
-from coalforge.tools.new.facts import Facts
+from coalforge.tools.new.facts import MOST_HAPLOTYPES, Facts
 from coalforge.tools.new.request import Request
 
 # Relative results do not depend on the size that the priors are laid around.
 NOMINAL_SIZE = 10_000
-MOST_HAPLOTYPES, FEWEST_HAPLOTYPES = 200, 8
+FEWEST_HAPLOTYPES = 8
 # A lesser deficit of heterozygotes may be from structure or from the calls.
 LEAST_SELFING = 0.3
 DIFFERENCES_IN_WINDOW, LONGEST_WINDOW = 10, 200_000
 # Bases between SNPs, beyond which most windows of a locus have too few.
 SPARSEST = 10_000
-# Rarer alleles tell little of recombination, and much of recent growth and of errors.
-RARE = 0.02
 
 
 @dataclass
@@ -81,7 +79,7 @@ def sweeps(request: Request, facts: Facts) -> Draft:
     scanned = facts.bases + (300 * facts.bases if facts.bases < SHORT else min(20 * facts.bases, 3e9))
     seconds = 90 + (0.15 * values["n_simulations"] + 0.45e-6 * scanned) * (0.8 + n_samples * facts.ploidy / 1000)
     on_cost = ", or a few times that if the genome recombines faster than a human one"
-    return Draft(values, seconds, _flaws(facts, facts.min_maf), on_cost=on_cost)
+    return Draft(values, seconds, _flaws(facts), on_cost=on_cost)
 
 
 def recombination(request: Request, facts: Facts) -> Draft:
@@ -101,9 +99,7 @@ def recombination(request: Request, facts: Facts) -> Draft:
     values["sequence_length"] = PARTS * length
     each = 0.016 + 0.00005 * n_samples * facts.ploidy
     seconds = 60 + values["n_simulations"] * each + 0.008 * 2 * facts.bases / length
-    above_singletons = _rounded(1.5 / (n_samples * facts.ploidy))
-    min_maf = max(facts.min_maf, RARE, above_singletons)
-    return Draft(values, seconds, _flaws(facts, min_maf) | {"error_rate": 0.001})
+    return Draft(values, seconds, _flaws(facts) | {"error_rate": 0.001})
 
 
 KINDS: dict[str, Callable[[Request, Facts], Draft]] = {
@@ -120,8 +116,9 @@ def _n_samples(facts: Facts) -> int:
     return min(size, MOST_HAPLOTYPES // facts.ploidy)
 
 
-def _flaws(facts: Facts, min_maf: float) -> dict[str, float]:
-    found = {"missing_rate": _rounded(facts.missing_rate) * (facts.missing_rate > 0.002), "min_maf": min_maf}
+def _flaws(facts: Facts) -> dict[str, float]:
+    missing_rate = facts.observed["missing_rate"]
+    found = facts.observed | {"missing_rate": _rounded(missing_rate) * (missing_rate > 0.002)}
     return {name: value for name, value in found.items() if value}
 
 
