@@ -72,6 +72,7 @@ def test_missing_calls_are_counted_at_the_sites_that_the_model_reads(tmp_path, o
     ("kind", "more", "problem"),
     [
         ("sweeps", {}, "a history needs 5 Mb"),
+        ("sweeps", {"demography": "40000"}, "the model's loci have 1,200,000"),
         ("history", {"fdr": "0.05"}, "of no use to `history`"),
         ("history", {"mutation_rate": "1.25"}, "per base and generation"),
         ("split", {}, "needs two populations"),

@@ -53,8 +53,11 @@ def group_samples(settings: GenomeSettings, samples: Sequence[str]) -> Groups:
             f"the VCF has {some(samples)}. The map's columns are sample, then population"
         )
     if n_shared < max(len(samples), len(listed)):
-        counts = (n_shared, len(samples) - n_shared, len(listed) - n_shared)
-        _log_shared(settings.population_map, counts)
+        _log_once(
+            settings.population_map,
+            f"samples: {n_shared} in both the VCF and the population map, {len(samples) - n_shared} only in the VCF, "
+            f"{len(listed) - n_shared} only in the map",
+        )
     groups.pop(settings.outgroup or "", None)
     if not groups:
         raise InputError(f"all samples in use are of the `outgroup`, {settings.outgroup!r}. Name another population")
@@ -83,9 +86,9 @@ def outgroup_samples(settings: GenomeSettings, samples: Sequence[str]) -> list[s
 
 
 @functools.cache
-def _log_shared(population_map: object, counts: tuple[int, int, int]) -> None:
-    """Once, however often the files are checked."""
-    log.info("samples: %d in both the VCF and the population map, %d only in the VCF, %d only in the map", *counts)
+def _log_once(source: object, message: str) -> None:
+    """For each file, however often it is checked."""
+    log.info("%s", message)
 
 
 def choose_samples(
@@ -112,13 +115,14 @@ def choose_samples(
         chosen[name] = [sample for sample in groups[name] if sample in drawn]
         left_out += [sample for sample in groups[name] if sample not in drawn]
     if left_out:
-        log.info(
-            "%d surplus samples are left out, the worst first and then by a seeded draw: %s",
-            len(left_out),
-            some(left_out),
+        message = (
+            f"{len(left_out)} surplus samples are left out, the worst first and then by a seeded draw: {some(left_out)}"
         )
         if settings.population_map is None:
-            log.info("All %d are taken to be of one population. If they are not, give a `population_map`", len(samples))
+            message += (
+                f"\nAll {len(samples)} are taken to be of one population. If they are not, give a `population_map`"
+            )
+        _log_once(settings.vcf[0], message)
     return chosen, left_out
 
 

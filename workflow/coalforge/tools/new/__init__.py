@@ -50,7 +50,7 @@ def write_config(kind: str, given: Mapping[str, Any], out: Path, threads: int | 
     texts = {out: _render(kind, values)} | {path: _render("demes", values | {"model": m}) for m, path in models.items()}
     if history:
         texts[history] = _render("history", values_of("history", history, KINDS["history"](request, facts)))
-    _write_if_sound(texts, [history, out] if history else [out], facts.is_whole)
+    _write_if_sound(texts, [history, out] if history else [out], facts)
     return _closing_words(list(texts), request, facts, draft)
 
 
@@ -83,7 +83,7 @@ def _as_yaml(value: Any) -> str:
     return json.dumps(value).replace("e-0", "e-")
 
 
-def _write_if_sound(texts: Mapping[Path, str], configs: list[Path], is_small: bool) -> None:
+def _write_if_sound(texts: Mapping[Path, str], configs: list[Path], facts: Facts) -> None:
     """A config that a run would refuse is not left behind."""
     written = []
     try:
@@ -93,7 +93,13 @@ def _write_if_sound(texts: Mapping[Path, str], configs: list[Path], is_small: bo
                 written.append(path)
                 file.write(text)
         for experiment in map(read_experiment, configs):
-            if experiment.task.learns or not is_small:
+            if experiment.task.learns and facts.is_whole and experiment.sampling.sequence_length > facts.longest:
+                raise InputError(
+                    f"the records of a contig span at most {facts.longest:,} bases, and the model's loci have "
+                    f"{experiment.sampling.sequence_length:,}. Give a longer region, or rank this one with "
+                    "`coalforge scan`"
+                )
+            if experiment.task.learns or not facts.is_whole:
                 Plan(experiment, Store()).get(Report)
             else:
                 history_check.check(experiment)
