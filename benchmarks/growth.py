@@ -46,7 +46,7 @@ Each task ran on one core for 4 epochs, at its usual size and at ten times one s
 (1,500 and 20) on 200 kb, changed as for two workers. `tmrca` is a small `narrow.yaml` (600 and 25) on 100 kb, for
 pairs within individuals.
 
-A usual row gives CPU seconds, with the jobs' starts, and a job's peak MB, which is never below Snakemake's. The others
+A usual row gives CPU seconds, with the jobs' starts, and a job's peak MB. The others
 give how many times each grew, unless the store held that stage."""
 AFTER = "The `dist_*` statistics and `pairs: all` grow with the sample's square, by definition."
 

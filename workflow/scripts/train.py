@@ -1,3 +1,3 @@
-from coalforge.pipeline import job
+from coalforge.pipeline import starter
 
-job.main()
+starter.main()

@@ -8,7 +8,7 @@ import resource
 import socket
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
@@ -65,7 +65,7 @@ class Job:
             handler.close()
 
 
-def run(target: Path) -> Job:
+def run(target: Path, cpu_seconds_before: float = 0) -> Job:
     with files.atomic(target) as draft:
         started, job = time.monotonic(), Job(target, draft)
         with job.context():
@@ -73,14 +73,14 @@ def run(target: Path) -> Job:
             job.stage.run(job)
             job.store.require_unchanged_inputs(target.parent)
             log.info("Made %s on %s", target, socket.gethostname())
-            files.write_json(log_path(target).with_suffix(".json"), _usage(time.monotonic() - started))
+            files.write_json(
+                log_path(target).with_suffix(".json"), _usage(time.monotonic() - started, cpu_seconds_before)
+            )
     return job
 
 
-def main() -> None:
-    """What a rule's script does. Its one argument is the target."""
-    target = Path(sys.argv[1])
-    lock.end_with_owner()
+def main(find_work: Callable[[], tuple[Path, float]]) -> None:
+    """Be a job's process. `find_work` gives the arguments of `run`."""
     # Importing torch and numba makes millions of lasting objects, which full collections would scan again and again.
     gc.set_threshold(700, 10, 200)
     done = None
@@ -93,8 +93,10 @@ def main() -> None:
             os._exit(0)
         gc.freeze()
 
+    target, cpu_seconds_before = find_work()
+    lock.end_with_owner()
     try:
-        done = run(target)
+        done = run(target, cpu_seconds_before)
     except (InputError, OSError) as error:
         problem = f"{target} could not be written: {error}" if isinstance(error, OSError) else error
         sys.exit(f"\nerror: {problem}\nlog: {log_path(target)}\n")
@@ -102,10 +104,10 @@ def main() -> None:
         sys.exit(130)
 
 
-def _usage(seconds: float) -> dict[str, float]:
+def _usage(seconds: float, cpu_seconds_before: float) -> dict[str, float]:
     own, children = (resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     return {
         "seconds": round(seconds, 2),
-        "cpu_seconds": round(sum(usage.ru_utime + usage.ru_stime for usage in (own, children)), 2),
+        "cpu_seconds": round(cpu_seconds_before + sum(used.ru_utime + used.ru_stime for used in (own, children)), 2),
         "peak_mb": round(max(own.ru_maxrss, children.ru_maxrss) / (2**20 if sys.platform == "darwin" else 2**10)),
     }

@@ -16,7 +16,7 @@ from snakemake.io import ancient
 import coalforge
 from coalforge.core import files
 from coalforge.core.errors import InputError
-from coalforge.pipeline import bundle, lock
+from coalforge.pipeline import bundle, lock, starter
 from coalforge.pipeline.delivery import Delivery
 from coalforge.pipeline.job import log_path
 from coalforge.pipeline.resources import Request
@@ -96,6 +96,7 @@ class Run:
                 goal.require_free([*self._paths, *self.store.inputs()])
             if not begun:
                 self._lock = lock.take(self.store.root, self._purpose, not workflow.local_exec)
+                self._choose_how_jobs_start()
             begun.append(self)
             self.store.freeze()
             for call in self.store.before_jobs:
@@ -108,6 +109,13 @@ class Run:
         limit = workflow.scheduling_settings.max_jobs_per_timespan
         if limit and (limit.max_jobs, limit.timespan) == (100, 1):
             workflow.scheduling_settings.max_jobs_per_timespan = None
+
+    def _choose_how_jobs_start(self) -> None:
+        """A job starts afresh on another machine or in another environment, and where a plugin may count on that."""
+        os.environ.pop(starter.ADDRESS, None)
+        is_here = self.workflow.local_exec and not self.workflow.deployment_settings.deployment_method
+        if sys.platform == "linux" and is_here and not any(stage.plugins for stage in self.store.stages.values()):
+            starter.start_server(dict(setting.split("=") for setting in JOB_ENVIRONMENT))
 
     def closing_words(self) -> str:
         """Of the results, if they are whole."""
