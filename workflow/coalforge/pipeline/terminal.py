@@ -27,9 +27,7 @@ def run_quietly(snakemake: Callable[[], int]) -> int:
     last_lines = deque[str](maxlen=LINES_KEPT)
     with os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace") as screen:
         bars = Bars(screen)
-        logging.getLogger("snakemake").addHandler(bars)
-        logging.getLogger("coalforge").handlers = [logging.StreamHandler(screen)]
-        with _diverted(screen, last_lines, log, bars), _redrawn(bars):
+        with _logging_to(screen, bars), _diverted(screen, last_lines, log, bars), _redrawn(bars):
             status = snakemake()
         if begun and not bars.stages and any(line.startswith(IDLE) for line in last_lines):
             print(f"{IDLE}.\n{begun[0].closing_words()}", file=screen)
@@ -39,6 +37,19 @@ def run_quietly(snakemake: Callable[[], int]) -> int:
             print(f"\n{_cause(bars, last_lines)}\n\nSnakemake's own log: {log}", file=screen)
             print("Finished work is kept, so the same command goes on from here.", file=screen)
     return status
+
+
+@contextmanager
+def _logging_to(screen: TextIO, bars: Bars) -> Iterator[None]:
+    theirs, ours = logging.getLogger("snakemake"), logging.getLogger("coalforge")
+    before = ours.handlers, ours.propagate
+    theirs.addHandler(bars)
+    ours.handlers = [logging.StreamHandler(screen)]
+    try:
+        yield
+    finally:
+        theirs.removeHandler(bars)
+        ours.handlers, ours.propagate = before
 
 
 @contextmanager
