@@ -8,7 +8,7 @@ import pytest
 from coalforge.core.errors import InputError
 from coalforge.core.settings import Settings
 from coalforge.outputs.folder import Outputs, paths_in
-from coalforge.outputs.ledger import LEDGER
+from coalforge.outputs.ledger import LARGE_ARRAY_BYTES, LEDGER
 
 
 def write(folder, text, names, companions=(), owner="table a.tsv", **options):
@@ -27,6 +27,18 @@ def test_a_new_set_replaces_the_old_one_also_in_a_copy_of_the_folder(tmp_path):
     folder = shutil.copytree(tmp_path / "a", tmp_path / "b", copy_function=shutil.copy)
     write(folder, "second", ["a.tsv"], ["fit.json"])
     assert shown(folder) == {"a.tsv": "second", "fit.json": "second", "notes": "mine"}
+
+
+def test_a_large_array_is_replaced_until_it_is_edited_in_place(tmp_path):
+    for letter in "ab":
+        write(tmp_path / "a", letter * (LARGE_ARRAY_BYTES + 1), ["X.npy"])
+    path = shutil.copytree(tmp_path / "a", tmp_path / "b") / "X.npy"
+    Outputs(path.parent, "table a.tsv").require_free(["X.npy"])
+    with path.open("r+") as file:
+        file.write("c")
+    with pytest.raises(InputError, match="X.npy"):
+        write(path.parent, "new", ["X.npy"])
+    assert path.read_text()[:2] == "cb"
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from coalforge.outputs import unledgered
 
 LEDGER = ".coalforge-outputs.json"
 FORMAT = 1
+LARGE_ARRAY_BYTES = 2**24
 
 
 class Entry(NamedTuple):
@@ -73,7 +74,9 @@ class Ledger:
 
 
 def _checksum(path: Path) -> int:
-    """CRC-32 is enough to notice an edit, and keeps up with the disk where the files are arrays."""
+    """CRC-32 is enough to notice an edit. A large array goes by its time of change, as reading it back is slow."""
+    if path.suffix == ".npy" and (status := path.stat()).st_size > LARGE_ARRAY_BYTES:
+        return status.st_mtime_ns
     checksum = 0
     with path.open("rb") as file:
         while block := file.read(2**18):
