@@ -16,10 +16,14 @@ MOST_BESIDE_INDEL, LONGEST_ALIGNED = 3, 200
 
 
 class Column(NamedTuple):
-    """One base of a record: its distance from POS, and the code that each allele has there."""
+    """One base of a record: its distance from POS, and the code that each allele has there.
+
+    Of the records that reach a base, copies have the same `record`, and sisters do not.
+    """
 
     offset: int
     codes: tuple[int, ...]
+    record: str
 
 
 @functools.lru_cache(maxsize=4096)
@@ -30,14 +34,14 @@ def columns(reference: str, *alternates: str) -> tuple[Column, ...] | None:
     """
     if all(allele in UNSEEN_ALLELES for allele in alternates):
         return None
-    reference = reference.upper()
+    stated, reference = " ".join((reference, *alternates)), reference.upper()
     aligned = [reference, *(_aligned(reference, allele.upper()) for allele in alternates)]
     found = []
     for offset, letters in enumerate(zip(*aligned, strict=True)):
         codes = tuple(BASES.get(letter, NOT_A_BASE) for letter in letters)
         substituted = any(code not in (codes[0], NOT_A_BASE) for code in codes)
         if codes[0] != NOT_A_BASE and (substituted or ("*" in alternates and offset == 0)):
-            found.append(Column(offset, codes))
+            found.append(Column(offset, codes, f"{offset} {stated}"))
     return tuple(found)
 
 

@@ -57,24 +57,29 @@ class Snps(NamedTuple):
     halved: np.ndarray
 
 
-class _Row(NamedTuple):
-    """`record` tells copies of a record from its sisters. `codes` are empty unless the row is a SNP's."""
+class _Rows(NamedTuple):
+    """A value for each row. `codes` and `records` are those of its `alleles.Column`, and empty unless it is a SNP's."""
 
-    contig: int
-    position: int
-    length: int
-    kind: int
-    failed: bool
-    ancestral: int
-    codes: tuple[int, ...]
-    record: str  # tuples would keep the garbage collector busy
-    genotypes: np.ndarray
-    phase_sets: np.ndarray | None
+    contigs: Sequence[int] = ()
+    positions: Sequence[int] = ()
+    kinds: Sequence[int] = ()
+    failed: Sequence[bool] = ()
+    lengths: Sequence[int] = ()
+    ancestral: Sequence[int] = ()
+    codes: Sequence[tuple[int, ...]] = ()
+    records: Sequence[str] = ()
+    genotypes: Sequence[np.ndarray] = ()
+    phase_sets: Sequence[np.ndarray | None] = ()
+
+    def places(self) -> np.ndarray:
+        return places.of(np.array(self.contigs, np.int64), np.array(self.positions, np.int64))
 
 
 @dataclass
 class _Records:
-    rows: list[_Row] = field(default_factory=list)
+    """Each row has the fields of `_Rows`, in a plain tuple, as a named one is slow to make for each record."""
+
+    rows: list[tuple] = field(default_factory=list)
     dropped: Counter[str] = field(default_factory=Counter)
     failures: Counter[str] = field(default_factory=Counter)
 
@@ -106,11 +111,12 @@ class SnpReader:
         """For each block: its places, and the commonest ploidy among the calls at each, or 0."""
         for records in self._gather(spans):
             if records.rows:
-                table = self._table(records.rows, 1)[:, :, :-1]
+                rows = _Rows(*zip(*records.rows, strict=True))
+                table = self._table(rows, 1)[:, :, :-1]
                 found = (table != ABSENT).sum(axis=2) * (table >= 0).any(axis=2)
                 counts = [(found == ploidy).sum(axis=1) for ploidy in range(1, table.shape[2] + 1)]
                 commonest = np.where(found.any(axis=1), 1 + np.argmax(counts, axis=0), 0)
-                yield places.of(*np.array([row[:2] for row in records.rows]).T), commonest
+                yield rows.places(), commonest
 
     def blocks(self, ploidy: int, spans: Sequence[Span] | None = None) -> Iterator[Snps]:
         """Of the whole file, or of these stretches. However a file is cut into stretches, the rows are the same."""
@@ -136,11 +142,13 @@ class SnpReader:
             if position >= MAX_COORDINATE:
                 raise InputError(f"{self.vcf.path}: {contig}:{position + 1} lies beyond 10^12, the limit of a position")
             try:
-                reach = max(reach, self._take(record, number, position, span, block))
+                last = self._take(record, number, position, span, block)
             except Exception as error:  # noqa: BLE001 (cyvcf2 raises the base class)
                 problem = f"cyvcf2 cannot read the record ({error}). Mend or remove it"
                 raise InputError(f"{self.vcf.path}, {contig}:{position + 1}: {problem}") from None
-            if number == len(self.contigs) and block.rows and block.rows[-1].contig == number:
+            if last > reach:
+                reach = last
+            if number == len(self.contigs) and block.rows and block.rows[-1][0] == number:
                 self._add_contig(contig)
         if n_records:
             yield block
@@ -157,57 +165,62 @@ class SnpReader:
         if position < 0 or "GT" not in fields:
             block.dropped["position_zero" if position < 0 else "no_genotypes"] += starts_here
             return position
-        failures = () if self.keep_failed or record.FILTER is None else calls.failures(record.FILTER)
-        if failures and starts_here:
-            block.failures.update(failures)
-        failed, stated = bool(failures), (record.REF, *record.ALT)
-        columns, size = alleles.columns(*stated), len(stated[0])
-        if calls.NOT_A_VARIANT in failures:
-            columns = ()
-        shared = f"{position} {' '.join(stated)}", calls.genotypes(record, fields), calls.phase_sets(record, fields)
+        reference, failed = record.REF, False
+        columns, size = alleles.columns(reference, *record.ALT), len(reference)
+        if not self.keep_failed and record.FILTER is not None and (failures := calls.failures(record.FILTER)):
+            failed = True
+            block.failures.update(failures * starts_here)
+            if calls.NOT_A_VARIANT in failures:
+                columns = ()
+        table = calls.genotypes(record, fields)
+        sets = calls.phase_sets(record, fields) if len(fields) > 1 else None
         if size > 1 or not columns:
             # The bases of REF that hold no SNP were seen too. A gVCF's block reaches to its END.
             end = record.end if columns is None else position + size
             kind = Kind.PADDING if columns or not starts_here else Kind.INVARIANT if columns is None else Kind.NOT_SNP
             start, end = max(position, span.start), min(max(end, position + 1), span.end)
             if start < end:
-                block.rows.append(_Row(contig, start, end - start, kind, failed, 0, (), *shared))
-        stated_ancestral = record.INFO.get("AA") if self.read_aa and columns else None
-        for offset, codes in columns or ():
-            if span.start <= position + offset < span.end:
+                block.rows.append((contig, start, kind, failed, end - start, 0, (), "", table, sets))
+            if not columns:
+                return position
+        stated_ancestral = record.INFO.get("AA") if self.read_aa else None
+        for offset, codes, name in columns:
+            base = position + offset
+            if span.start <= base < span.end:
                 ancestral = alleles.ancestral_code(stated_ancestral, size, offset)
-                block.rows.append(_Row(contig, position + offset, 1, Kind.SNP, failed, ancestral, codes, *shared))
-        return position + (columns[-1].offset if columns else 0)
+                block.rows.append((contig, base, Kind.SNP, failed, 1, ancestral, codes, name, table, sets))
+        return base
 
-    def _table(self, rows: Sequence[_Row], ploidy: int) -> np.ndarray:
-        table = calls.stack([row.genotypes for row in rows], ploidy)
+    def _table(self, rows: _Rows, ploidy: int) -> np.ndarray:
+        table = calls.stack(rows.genotypes, ploidy)
         return table if self._columns == list(range(table.shape[1])) else table.take(self._columns, axis=1)
 
     def _reduce(self, records: _Records, ploidy: int) -> Snps:
-        rows = sorted(records.rows, key=operator.attrgetter("contig", "position", "kind", "failed"))
-        contig, position, lengths, kinds, failed, ancestral = _as_array([row[:6] for row in rows], 6, np.int64).T
-        at, kinds = places.of(contig, position), kinds.astype(np.uint8)
+        rows = _Rows(*zip(*sorted(records.rows, key=operator.itemgetter(0, 1, 2, 3)), strict=True))
+        at, kinds, ancestral = rows.places(), np.fromiter(rows.kinds, np.uint8), np.array(rows.ancestral, np.uint8)
         numbers, phased, odd_call, halved = self._calls(rows, ploidy)
-        if self.outgroup and rows:
+        if self.outgroup and len(at):
             ancestral = self._fixed_in_outgroup(rows)
-        n_alleles = np.array([len(row.codes) for row in rows], int)
-        flat = numbers.reshape(len(rows), len(self.samples) * ploidy)
+        n_alleles = np.fromiter(map(len, rows.codes), int)
+        flat = numbers.reshape(len(at), len(self.samples) * ploidy)
         highest = flat.max(axis=1)
         for i in np.flatnonzero(((highest >= n_alleles) | (flat.min(axis=1) < MISSING)) & (kinds == Kind.SNP))[:1]:
             problem = f"a call has an allele number beyond the {n_alleles[i] - 1} of ALT. Mend or remove the record"
             raise self.fault(at[i], problem)
-        pairs = _as_array([row.codes[:2] or (0, 0) for row in rows], 2, np.uint8)
+        all_codes = np.fromiter(itertools.chain(*rows.codes, (0, 0)), np.uint8)
+        ends = np.cumsum(n_alleles)
+        pairs = all_codes[(ends - n_alleles)[:, None] + [0, 1]] * (n_alleles > 0)[:, None]
         snps = Snps(
             dropped=records.dropped,
             failures=records.failures,
             places=at,
-            lengths=lengths,
+            lengths=np.array(rows.lengths, np.int64),
             kinds=kinds,
-            failed=failed.astype(bool),
+            failed=np.array(rows.failed, bool),
             alleles=pairs,
             reference=pairs[:, 0].copy(),
             listed=pairs[:, 0] | pairs[:, 1],
-            stated_ancestral=ancestral.astype(np.uint8),
+            stated_ancestral=ancestral,
             calls=numbers,
             phased=phased,
             phase_sets=self._phase_sets(rows),
@@ -216,32 +229,33 @@ class SnpReader:
         )
         is_plain = (n_alleles == 2) & (pairs[:, 1] != NOT_A_BASE)
         # A gVCF's SNP lists an allele that nobody carries.
-        is_plain |= np.array([row.codes[2:] == (NOT_A_BASE,) for row in rows], bool) & (highest < 2)
+        is_plain |= (n_alleles == 3) & (all_codes[ends - 1] == NOT_A_BASE) & (highest < 2)
         is_plain &= pairs[:, 0] != pairs[:, 1]
         return _one_row_for_each_base(snps, rows, is_plain)
 
-    def _fixed_in_outgroup(self, rows: Sequence[_Row]) -> np.ndarray:
+    def _fixed_in_outgroup(self, rows: _Rows) -> np.ndarray:
         """For each row, the code of the one base that all the outgroup's calls have there, or 0."""
-        numbers = calls.stack([row.genotypes for row in rows], 1)[:, self._outgroup_columns, :-1]
-        n_alleles = np.array([len(row.codes) for row in rows])[:, None, None]
+        numbers = calls.stack(rows.genotypes, 1)[:, self._outgroup_columns, :-1]
+        n_alleles = np.fromiter(map(len, rows.codes), int)[:, None, None]
         numbers = np.where((numbers >= 0) & (numbers < n_alleles), numbers, MISSING)
-        carried = np.zeros(len(rows), np.uint8)
-        snps = (i for i, row in enumerate(rows) if row.kind == Kind.SNP)
-        for _, same_base in itertools.groupby(snps, lambda i: rows[i][:2]):
+        carried = np.zeros(len(numbers), np.uint8)
+        snps = (i for i, kind in enumerate(rows.kinds) if kind == Kind.SNP)
+        for _, same_base in itertools.groupby(snps, lambda i: (rows.contigs[i], rows.positions[i])):
             group = list(same_base)
-            alike = [i for i in group if rows[i].failed == rows[group[0]].failed]
+            alike = [i for i in group if rows.failed[i] == rows.failed[group[0]]]
             if len(alike) == 1:
-                bases = np.array([*rows[group[0]].codes, 0])[numbers[group[0]]]
+                bases = np.array([*rows.codes[group[0]], 0])[numbers[group[0]]]
             else:
-                codes, records = [rows[i].codes for i in alike], [rows[i].record for i in alike]
+                codes, records = [rows.codes[i] for i in alike], [rows.records[i] for i in alike]
                 bases = joining.carried_bases(codes, numbers[alike], records)
             carried[group] = np.bitwise_or.reduce(bases, axis=None)
         return np.where((np.bitwise_count(carried) == 1) & (carried != NOT_A_BASE), carried, 0)
 
-    def _calls(self, rows: Sequence[_Row], ploidy: int) -> tuple[np.ndarray, ...]:
+    def _calls(self, rows: _Rows, ploidy: int) -> tuple[np.ndarray, ...]:
         """The allele numbers, the phase, and each row's first call of another ploidy and its halved heterozygotes."""
-        odd_call, halved = np.zeros((len(rows), 2), np.int32), np.zeros(len(rows), np.int32)
-        if not rows:
+        n_rows = len(rows.kinds)
+        odd_call, halved = np.zeros((n_rows, 2), np.int32), np.zeros(n_rows, np.int32)
+        if not n_rows:
             shape = 0, len(self.samples)
             return np.empty((*shape, ploidy), np.int16), np.empty(shape, bool), odd_call, halved
         table = self._table(rows, ploidy)
@@ -255,31 +269,26 @@ class SnpReader:
             found = (table[:, :, :-1] != ABSENT).sum(axis=2)
             odd = (found != ploidy) & (table[:, :, :-1] >= 0).any(axis=2)
             sample = odd.argmax(axis=1)
-            odd_call[:] = np.column_stack([sample, found[np.arange(len(rows)), sample]]) * odd.any(axis=1)[:, None]
+            odd_call[:] = np.column_stack([sample, found[np.arange(n_rows), sample]]) * odd.any(axis=1)[:, None]
             numbers[numbers == ABSENT] = MISSING
         return numbers, table[:, :, -1] != 0, odd_call, halved
 
-    def _phase_sets(self, rows: Sequence[_Row]) -> np.ndarray | None:
-        if all(row.phase_sets is None for row in rows):
+    def _phase_sets(self, rows: _Rows) -> np.ndarray | None:
+        if all(own is None for own in rows.phase_sets):
             return None
         none = np.full(len(self.samples), NO_PHASE_SET, np.int64)
-        return np.array([none if row.phase_sets is None else row.phase_sets[self._columns] for row in rows])
+        return np.array([none if own is None else own[self._columns] for own in rows.phase_sets])
 
 
-def _as_array(tuples: Sequence[tuple], width: int, dtype: type) -> np.ndarray:
-    """`np.array` would first look into each tuple for its shape."""
-    return np.fromiter(itertools.chain.from_iterable(tuples), dtype, len(tuples) * width).reshape(-1, width)
-
-
-def _one_row_for_each_base(snps: Snps, rows: Sequence[_Row], is_plain: np.ndarray) -> Snps:
+def _one_row_for_each_base(snps: Snps, rows: _Rows, is_plain: np.ndarray) -> Snps:
     """The first SNP row of each base becomes the whole site. Failed records count only where none passed."""
     own = np.flatnonzero(snps.kinds == Kind.SNP)
     _, firsts, sizes = np.unique(snps.places[own], return_index=True, return_counts=True)
-    kept = np.ones(len(rows), bool)
+    kept = np.ones(len(snps.places), bool)
     for i in np.flatnonzero((sizes > 1) | ~is_plain[own[firsts]]):
         group = own[firsts[i] : firsts[i] + sizes[i]]
         alike = group[snps.failed[group] == snps.failed[group[0]]]
-        _join(snps, alike, [rows[row] for row in alike])
+        _join(snps, alike, rows)
         kept[group[1:]] = False
         snps.dropped.update(same_position=len(alike) - 1, filtered=len(group) - len(alike))
     snps.kinds[(snps.odd_call[:, 1] > 0) & (snps.kinds >= Kind.SNP)] = Kind.OTHER_PLOIDY
@@ -288,10 +297,10 @@ def _one_row_for_each_base(snps: Snps, rows: Sequence[_Row], is_plain: np.ndarra
     return Snps._make(value[kept] if isinstance(value, np.ndarray) else value for value in snps)
 
 
-def _join(snps: Snps, group: np.ndarray, rows: Sequence[_Row]) -> None:
-    head, numbers = group[0], snps.calls[group]
-    bases = joining.carried_bases([row.codes for row in rows], numbers, [row.record for row in rows])
-    listed = list(dict.fromkeys(code for row in rows for code in row.codes))
+def _join(snps: Snps, group: np.ndarray, rows: _Rows) -> None:
+    head, numbers, codes = group[0], snps.calls[group], [rows.codes[i] for i in group]
+    bases = joining.carried_bases(codes, numbers, [rows.records[i] for i in group])
+    listed = list(dict.fromkeys(itertools.chain(*codes)))
     carried = int(np.bitwise_or.reduce(bases, axis=None))
     n_bases = (carried & ~NOT_A_BASE).bit_count()
     if carried & NOT_A_BASE or sum(listed) & ~NOT_A_BASE == listed[0]:
