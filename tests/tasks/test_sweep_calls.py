@@ -51,12 +51,23 @@ def test_a_shift_alarms_only_beyond_chance():
     assert q_values.is_alarming(0.4, 250) and not q_values.is_alarming(0.4, 15) and not q_values.is_alarming(0.15, 5000)
 
 
-@pytest.mark.parametrize(("megabases", "copies"), [(2, 300), (30, 20), (600, 5)])
-def test_the_null_repeats_the_genomes_loci(megabases, copies):
+def default_layout(megabases):
     starts = np.arange(0, megabases * 10**6 - 599_999, 10_000)
     windows = pd.DataFrame({"chrom": "1", "start": starts, "end": starts + 600_000, "status": "ok"})
     genome = SimpleNamespace(settings=SweepPrediction.model_construct(), windows=lambda *_: windows)
-    layout = Layout.of(genome, 600_000)
+    return starts, Layout.of(genome, 600_000)
+
+
+def test_the_default_null_of_a_human_genome_lets_three_sweeps_be_called():
+    rng, (_, layout) = np.random.default_rng(5), default_layout(2900)
+    genome, null = scores(rng, 1000), scores(rng, round(1000 * layout.copies))
+    genome.peaks[:3] = 100
+    assert (q_values.q_values(genome, null, with_bulk=True)[0][:3] <= 0.1).all()
+
+
+@pytest.mark.parametrize(("megabases", "copies"), [(2, 300), (30, 20), (2000, 5)])
+def test_the_null_repeats_the_genomes_loci(megabases, copies):
+    starts, layout = default_layout(megabases)
     assert (layout.bases, layout.copies) == (megabases * 10**6, copies)
     twins = [layout.stretch_of(number) for number in range(layout.n_contigs)]
     assert max(twin.end - twin.start for twin in twins) <= 3_600_000

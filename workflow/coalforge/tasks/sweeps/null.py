@@ -17,11 +17,10 @@ from coalforge.genomes.windows import covered_bases
 from coalforge.haplotypes import Arrays, Haplotypes
 from coalforge.tasks.estimator import Estimator
 from coalforge.tasks.sweeps.estimator import SweepEstimator
-from coalforge.tasks.sweeps.population import SHORT, Population, map_of
+from coalforge.tasks.sweeps.population import Population, default_copies, map_of
 from coalforge.tasks.sweeps.regions import RESOLUTION
 from coalforge.tasks.sweeps.settings import SweepPrediction
 
-COPIES, COPIES_OF_A_REGION, MOST_BASES = 20, 300, 3 * 10**9
 LOCI_IN_A_STRETCH = 5
 # With `normalise_with: vcf`, the null is normalised by so many of its own contigs.
 _CONTIGS_FOR_TABLES = 40
@@ -55,8 +54,7 @@ class Layout:
         settings = cast(SweepPrediction, genome.settings)
         loci = _spaced(genome.windows(length, settings.step_for(length)), int(RESOLUTION * length))
         bases = covered_bases(loci)
-        copies = COPIES_OF_A_REGION if bases < SHORT else min(COPIES, MOST_BASES / bases)
-        return cls(loci, list(_stretches(loci, length)), bases, settings.null_copies or copies)
+        return cls(loci, list(_stretches(loci, length)), bases, settings.null_copies or default_copies(bases))
 
     @property
     def n_contigs(self) -> int:

@@ -26,6 +26,8 @@ from coalforge.simulators.sweeps import Sweeps
 FORMAT, FILE = 1, "population.json"
 # Under this length a sweep may be all there is, so nothing is fitted to it.
 SHORT = 5_000_000
+# Of the simulated null.
+COPIES, COPIES_OF_A_REGION, MOST_BASES = 20, 300, 10**10
 # Beyond this 4 N r L, the exact coalescent is slower than the SMC'.
 MOST_EXACT_RHO = 3000
 # A thinned file seems to have many crossovers for each mutation, which are slow to simulate. Where the scale is
@@ -44,6 +46,11 @@ _NEUTRAL = (
 )
 # Bases from the start of a stretch, and the cM at each.
 Map = tuple[np.ndarray, np.ndarray]
+
+
+def default_copies(bases: int) -> float:
+    """Of a genome in its null. Fewer cost less, but no q-value can fall below 1 / (copies * regions)."""
+    return COPIES_OF_A_REGION if bases < SHORT else min(COPIES, MOST_BASES / bases)
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ class SweepPrediction(GenomeSettings):
     )
     fdr: Share = key(0.1, "`regions.bed` lists the regions whose `q_value` is at most this")
     null_copies: Annotated[Count, Field(le=100_000)] | None = key(
-        None, "how many neutral copies of the genome are simulated: 20, up to 3 Gb, or 300 of a short region"
+        None, "how many neutral copies of the genome are simulated: 20, up to 10 Gb, or 300 of a short region"
     )
     call_threshold: Share | None = key(
         None, "in place of `fdr`: a locus whose `p_sweep` is at least this is a call, and no null is simulated"
