@@ -11,7 +11,7 @@ from coalforge.pipeline.config import read_experiment
 from coalforge.pipeline.plan import Plan
 from coalforge.pipeline.stages.preprocess import simulations_of
 from coalforge.pipeline.store import Store
-from coalforge.tools.new import write_config
+from coalforge.tools.new import facts, write_config
 from vcf_files import own_vcf, simulate, write
 from workflows import REPOSITORY, make, planned, run_snakemake
 
@@ -66,6 +66,15 @@ def test_missing_calls_are_counted_at_the_sites_that_the_model_reads(tmp_path, o
     given = {key: str(outside(f"data/nonhuman/{name}")) for key, name in files.items()}
     write_config("recombination", given | ANSWERS | {"population": "BFS"}, tmp_path / "a.yaml")
     assert read_experiment(tmp_path / "a.yaml").observation.missing_rate == 0.11
+
+
+@pytest.mark.parametrize(("length", "cost"), [(",length=3000000000", "roughly 83 min"), ("", "at least")])
+def test_the_cost_is_of_the_whole_genome_where_only_its_start_is_measured(tmp_path, monkeypatch, length, cost):
+    monkeypatch.setattr(facts, "MOST_BYTES", 0)
+    monkeypatch.setattr(facts, "MOST_CALLS", 1)
+    text = own_vcf(simulate(length=1_300_000, rate=2e-8)).replace(",length=1300000", length)
+    write(tmp_path / "a.vcf", text)
+    assert f"needs {cost} " in write_config("sweeps", {"vcf": "a.vcf", "demography": "10000"}, tmp_path / "a.yaml")
 
 
 @pytest.mark.parametrize(

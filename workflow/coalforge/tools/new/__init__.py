@@ -111,10 +111,11 @@ def _write_if_sound(texts: Mapping[Path, str], configs: list[Path], facts: Facts
 
 def _closing_words(paths: list[Path], request: Request, facts: Facts, draft: Draft) -> str:
     seconds = draft.seconds + request.vcf_bytes / _READ_BYTES_PER_SECOND
+    bound = "roughly" if facts.is_whole or facts.declared_bases else "at least"
     lines = [
         facts.describe(),
         f"Wrote {', '.join(map(str, paths))}.",
-        f"The run needs roughly {duration(float(f'{seconds:.1g}'))} of CPU time{draft.on_cost}.",
+        f"The run needs {bound} {duration(float(f'{seconds:.1g}'))} of CPU time{draft.on_cost}.",
         f"Next: coalforge run {shlex.quote(str(paths[0]))}",
     ]
     return "\n".join(textwrap.fill(line, 120, break_long_words=False, break_on_hyphens=False) for line in lines)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,7 @@ from coalforge.genomes.genome import Genome
 from coalforge.genomes.reading import parts_of, read_parts
 from coalforge.genomes.samples import group_samples
 from coalforge.genomes.settings import Use
+from coalforge.io.vcf import Vcf
 from coalforge.tools.new.request import OWN_KEYS, Request, own_questions
 
 # Of larger files, only the start is measured.
@@ -30,6 +32,7 @@ class Facts:
     Attributes:
         samples: the individuals of each population.
         bases, longest: of the data, and of its longest contig; at least so many, unless `is_whole`.
+        declared_bases: unless `is_whole`, the length that the headers give the contigs, or 0.
         diversity: the mean of the populations', per base seen.
         has_scale: whether it is known which bases were seen.
         lost_rate: the share of SNPs that a model's features cannot use.
@@ -50,7 +53,12 @@ class Facts:
     bases: int
     longest: int
     is_whole: bool
+    declared_bases: int
     observed: dict[str, float] = dataclasses.field(default_factory=dict)
+
+    @property
+    def all_bases(self) -> int:
+        return max(self.bases, self.declared_bases)
 
     def describe(self) -> str:
         sizes = " and ".join(f"{size:,}" for size in self.samples.values())
@@ -81,7 +89,7 @@ def measure(kind: str, request: Request, threads: int) -> Facts:
         require_joint_calls(genome, survey)
         if asked := [*questions.open_questions(genome, genome.specimen()), *own_questions(kind, request, list(groups))]:
             raise InputError(f"{genome.source} cannot tell us the following.\n{_as_flags(kind, asked)}")
-        facts = _facts(genome, request)
+        facts = _facts(genome, request, vcfs)
         if selection.ancestral is not None:
             polarised = reading.seen(dataclasses.replace(genome.use, ancestral=True))
             facts = dataclasses.replace(facts, polarised=polarised.tally.kept > 0)
@@ -104,7 +112,7 @@ def _as_flags(kind: str, asked: list[str]) -> str:
     return "\n".join(re.sub(r"^    (\w+): ", r"    --\1 ", line) for line in lines)
 
 
-def _facts(genome: Genome, request: Request) -> Facts:
+def _facts(genome: Genome, request: Request, vcfs: Sequence[Vcf]) -> Facts:
     specimen, tally = genome.specimen(), genome.tally
     heterozygosities = [specimen.heterozygosities(members).mean() for members in specimen.members.values()]
     seen = request.callable_bases if isinstance(request.callable_bases, int) else places.n_bases(genome.visible)
@@ -124,4 +132,15 @@ def _facts(genome: Genome, request: Request) -> Facts:
         bases=places.n_bases(genome.extents),
         longest=int(np.ptp(genome.extents, axis=1).max()),
         is_whole=genome.packed.is_whole,
+        declared_bases=0 if genome.packed.is_whole else _declared_bases(vcfs),
     )
+
+
+def _declared_bases(vcfs: Sequence[Vcf]) -> int:
+    """A chromosome's file often declares the whole genome. An index tells which contigs have records."""
+    lengths = {
+        contig: vcf.lengths.get(contig) or 0
+        for vcf in vcfs
+        for contig in (vcf.indexed_or_read_contigs() if vcf.is_indexed else vcf.lengths)
+    }
+    return sum(lengths.values())

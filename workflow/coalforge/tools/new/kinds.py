@@ -9,7 +9,7 @@ import numpy as np
 
 from coalforge.core.errors import InputError
 from coalforge.stats.recombination import PARTS
-from coalforge.tasks.sweeps.population import SHORT
+from coalforge.tasks.sweeps.population import SHORT, default_copies
 from coalforge.tools.new.facts import MOST_HAPLOTYPES, Facts
 from coalforge.tools.new.request import Request
 
@@ -76,7 +76,7 @@ def sweeps(request: Request, facts: Facts) -> Draft:
     values["mutation_rate"] = rate
     if facts.inbreeding > LEAST_SELFING:
         values["selfing_rate"] = round(2 * facts.inbreeding / (1 + facts.inbreeding), 2)
-    scanned = facts.bases + (300 * facts.bases if facts.bases < SHORT else min(20 * facts.bases, 3e9))
+    scanned = facts.all_bases * (1 + default_copies(facts.all_bases))
     seconds = 90 + (0.15 * values["n_simulations"] + 0.45e-6 * scanned) * (0.8 + n_samples * facts.ploidy / 1000)
     on_cost = ", or a few times that if the genome recombines faster than a human one"
     return Draft(values, seconds, _flaws(facts), on_cost=on_cost)
@@ -98,7 +98,7 @@ def recombination(request: Request, facts: Facts) -> Draft:
     values["demography"] = request.demography
     values["sequence_length"] = PARTS * length
     each = 0.016 + 0.00005 * n_samples * facts.ploidy
-    seconds = 60 + values["n_simulations"] * each + 0.008 * 2 * facts.bases / length
+    seconds = 60 + values["n_simulations"] * each + 0.008 * 2 * facts.all_bases / length
     return Draft(values, seconds, _flaws(facts) | {"error_rate": 0.001})
 
 
