@@ -22,7 +22,7 @@ from coalforge.tasks.posterior import MAP
 
 SCALES = (100_000, 10_000)
 SAMPLES, MUTATION_RATE = 63, 1.25e-8
-HISTORY = REPOSITORY / "config/sweeps/histories/CEU.yml"
+HISTORIES = REPOSITORY / "config/sweeps/histories"
 STARTS = [3, 9, 14, 18, 24, 35, 40, 45, 50, 55]  # of pieces of chromosome 20, in Mb
 LENGTH, HOLE = 1_000_000, (420_000, 470_000)
 FLAWS = Observation(error_rate=0.001, switch_rate=0.01)
@@ -52,7 +52,7 @@ def simulate(folder: Path, hotspots: Path) -> None:
         own = np.interp(edges + start, position, cm)
         ts = msprime.sim_ancestry(
             SAMPLES,
-            demography=SizeHistory.from_file(HISTORY, "CEU").to_msprime("CEU"),
+            demography=SizeHistory.from_file(HISTORIES / "CEU.yml", "CEU").to_msprime("CEU"),
             recombination_rate=msprime.RateMap(position=edges, rate=np.diff(own) / np.diff(edges) / 100),
             gene_conversion_rate=2e-8,
             gene_conversion_tract_length=300,
@@ -84,7 +84,9 @@ def main() -> None:
     edar, simulated = data / "edar", folder / "simulated"
     folder.mkdir(exist_ok=True)
     flags = ["--vcf", edar / "HGDP.vcf.gz", "--accessible", edar / "accessible.bed"]
-    africans = made(folder, "africans", *flags, "--population_map", edar / "populations.tsv", "--population", "Africa")
+    flags += ["--population_map", edar / "populations.tsv", "--population", "Africa"]
+    africans = made(folder, "africans", *flags)
+    as_yoruba = made(folder, "as_yoruba", *flags, "--demography", HISTORIES / "YRI.yml")
     if not simulated.exists():
         simulate(simulated, data / "long/human_chr20.gmap.gz")
     vcfs = sorted(simulated.glob("*.vcf"))
@@ -93,6 +95,7 @@ def main() -> None:
     pieces = [(path.stem, 0, LENGTH) for path in vcfs]
     rows = [
         ["63 Africans, against SHAPEIT's map", *scores(africans, published, real)],
+        ["the same, given Relate's history of the Yoruba", *scores(as_yoruba, published, real)],
         ["deCODE's map, against SHAPEIT's", *scores(edar / "map.decode.txt", published, real)],
         ["simulated, against the truth", *scores(bottleneck, simulated / "truth.gmap", pieces)],
     ]
